@@ -1,0 +1,92 @@
+"""Hylo's Environment protocol: its contracts, its batched form and the episode rules."""
+
+from hylo_core.batches import BatchedObservation, BatchedStepResult, FlatState, Layout
+from hylo_core.contracts import (
+    Action,
+    ActionSemantics,
+    BoxSpace,
+    Contract,
+    EnvCapabilities,
+    EnvDetails,
+    EnvSpec,
+    Goal,
+    InitStateRef,
+    Observation,
+    ObservationSpec,
+    Predicate,
+    SeedInit,
+    SnapshotInit,
+    StepResult,
+    TaskInstance,
+    TaskSpec,
+)
+from hylo_core.endings import EndingRule, Horizon
+from hylo_core.episodes import Episodes
+from hylo_core.errors import (
+    ActionError,
+    CapabilityError,
+    ConfigError,
+    EnvironmentFault,
+    EpisodeError,
+    HyloError,
+    MissingDependencyError,
+    SnapshotError,
+    TaskError,
+)
+from hylo_core.factories import lift, make_batch
+from hylo_core.protocols import (
+    BatchedEnvironment,
+    Environment,
+    PrivilegedStateSource,
+    Renderable,
+    Snapshottable,
+)
+from hylo_core.simulator import Simulator
+from hylo_core.single import SingleEnvironment
+from hylo_core.task_array import TaskArray
+
+__all__ = [
+    "Action",
+    "ActionError",
+    "ActionSemantics",
+    "BatchedEnvironment",
+    "BatchedObservation",
+    "BatchedStepResult",
+    "BoxSpace",
+    "CapabilityError",
+    "ConfigError",
+    "Contract",
+    "EndingRule",
+    "EnvCapabilities",
+    "EnvDetails",
+    "EnvSpec",
+    "Environment",
+    "EnvironmentFault",
+    "EpisodeError",
+    "Episodes",
+    "FlatState",
+    "Goal",
+    "Horizon",
+    "HyloError",
+    "InitStateRef",
+    "Layout",
+    "MissingDependencyError",
+    "Observation",
+    "ObservationSpec",
+    "Predicate",
+    "PrivilegedStateSource",
+    "Renderable",
+    "SeedInit",
+    "Simulator",
+    "SingleEnvironment",
+    "SnapshotError",
+    "SnapshotInit",
+    "Snapshottable",
+    "StepResult",
+    "TaskArray",
+    "TaskError",
+    "TaskInstance",
+    "TaskSpec",
+    "lift",
+    "make_batch",
+]

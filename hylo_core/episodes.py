@@ -1,0 +1,234 @@
+"""The BatchedEnvironment: any Simulator, under the episode rules."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import weakref
+from collections.abc import Sequence
+from typing import Any, Callable
+
+import numpy as np
+
+from hylo_core import snapshots
+from hylo_core.batches import BatchedObservation, BatchedStepResult, Layout, all_true, any_true
+from hylo_core.checks import MAX_IMAGE_SIDE, ActionCheck, action_labels, check_count, check_slots
+from hylo_core.contracts import EnvDetails, EnvSpec, TaskInstance
+from hylo_core.endings import EndingRule, Horizon
+from hylo_core.errors import (
+    CapabilityError,
+    ConfigError,
+    EnvironmentFault,
+    EpisodeError,
+    SnapshotError,
+    TaskError,
+    unknown,
+)
+from hylo_core.progress import Progress
+from hylo_core.simulator import Simulator
+from hylo_core.task_array import Scenario, TaskArray
+
+
+class Episodes:
+    """Checks actions, counts steps, ends episodes and holds finished slots, for any Simulator.
+
+    `rebuild` makes another simulator like this one, which `pickle` and `deepcopy` need.
+    """
+
+    def __init__(
+        self, simulator: Simulator, rebuild: Callable[[], Simulator] | None = None
+    ) -> None:
+        self.simulator = simulator
+        self.ending = EndingRule()
+        self._rebuild = rebuild
+        self._spec, self._details = simulator.spec(), simulator.details()
+        self.batch_size = self._spec.capabilities.batch_size
+        self.layout = Layout(self._spec.observation.state)
+        labels = action_labels(self._spec.action, self._details)
+        self.check_actions = ActionCheck(self._spec.action, labels, self.batch_size)
+        self._progress = Progress(self.batch_size, self.layout.size)
+        self._tasks = TaskArray.blank(self.batch_size)
+        self._closed = False
+        self.set_horizon(Horizon())
+
+    def spec(self) -> EnvSpec:
+        return self._spec.model_copy(deep=True)
+
+    def details(self) -> EnvDetails:
+        return self._details.model_copy(deep=True)
+
+    @property
+    def tasks(self) -> TaskArray:
+        """The TaskInstance that each slot is running, or ran last."""
+        return self._tasks[np.arange(self.batch_size)]
+
+    @property
+    def running(self) -> np.ndarray:
+        """Which slots are in an episode that hasn't ended. Read it; don't write to it."""
+        return self._progress.running
+
+    def set_horizon(self, horizon: Horizon) -> None:
+        """Change when episodes are truncated, from their next reset on."""
+        self.horizon = horizon
+        self._admitted: weakref.WeakKeyDictionary[Scenario, tuple[int, Scenario | None]]
+        self._admitted = weakref.WeakKeyDictionary()
+
+    def reset_batch(
+        self, tasks: Sequence[TaskInstance], env_ids: np.ndarray | None = None
+    ) -> BatchedObservation:
+        if self._closed:
+            raise EpisodeError("This environment is closed. Make a new one.")
+        slots, tasks = check_slots(env_ids, self.batch_size), TaskArray.of(tasks)
+        if len(tasks) != len(slots):
+            raise TaskError(f"Got {len(tasks)} tasks for {len(slots)} slots. Give one for each.")
+        horizons = np.empty(len(slots), np.int64)
+        sent = TaskArray(tasks.scenarios.copy(), tasks.seeds, tasks.episode_indices)
+        for scenario, rows in tasks.groups():
+            horizons[rows], longer = self._admitted.get(scenario) or self._admit(scenario)
+            sent.scenarios[rows] = longer or scenario
+        try:
+            observation = self.simulator.reset(sent, slots)
+            if not all_true(np.isfinite(observation.state.flat)):
+                raise EnvironmentFault(f"{self._spec.name} reset to a state that is not finite.")
+        except BaseException:
+            self._progress.lose(slots)
+            raise
+        self._tasks[slots] = tasks
+        self._progress.horizon[slots] = horizons
+        self._progress.begin(slots, observation)
+        return observation
+
+    def _admit(self, scenario: Scenario) -> tuple[int, Scenario | None]:
+        """Check a task once. Return its horizon and, if that is longer, a copy that says so."""
+        self.simulator.check_task(scenario.spec)
+        horizon, longer = self.horizon.of(scenario.spec), None
+        if horizon > scenario.spec.max_steps:  # a lifted Environment may enforce max_steps itself
+            longer = Scenario(
+                scenario.spec.model_copy(update={"max_steps": horizon}), scenario.split
+            )
+        self._admitted[scenario] = horizon, longer
+        return horizon, longer
+
+    def step_batch(
+        self, actions: np.ndarray, env_ids: np.ndarray | None = None, *, images: bool = True
+    ) -> BatchedStepResult:
+        actions, progress = self.check_actions(actions), self._progress
+        moving = None if env_ids is None and all_true(progress.running) else self._moving(env_ids)
+        try:
+            result = self.simulator.step(actions, moving, images)
+            progress.advance(result, moving, self.ending)
+        except BaseException:
+            progress.lose(progress.running.copy() if moving is None else moving)
+            raise
+        return result
+
+    def _moving(self, env_ids: np.ndarray | None) -> np.ndarray:
+        running = self._progress.running
+        if env_ids is None and all_true(self._progress.started):
+            return running.copy()
+        slots = self._started(env_ids)
+        moving = np.zeros_like(running)
+        moving[slots] = running[slots]
+        return moving
+
+    def observe(self) -> BatchedObservation:
+        """Return every slot's present observation, without moving any."""
+        self._started(None)
+        idle = np.zeros((self.batch_size, *self._spec.action.shape))
+        return self.step_batch(idle, np.empty(0, int)).observation
+
+    def privileged_state(self) -> dict[str, np.ndarray]:
+        self._require("privileged_state")
+        self._started(None)
+        return self.simulator.privileged_state()
+
+    def render_batch(
+        self, camera: str, *, width: int, height: int, env_ids: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Return `(len(env_ids), height, width, 3)` upright uint8 images."""
+        self._require("render")
+        if self._details.camera_names and camera not in self._details.camera_names:
+            raise ConfigError(unknown("camera", camera, self._details.camera_names))
+        width = check_count("width", width, MAX_IMAGE_SIDE)
+        height = check_count("height", height, MAX_IMAGE_SIDE)
+        return self.simulator.render(camera, width, height, self._started(env_ids))
+
+    def fingerprint(self) -> str:
+        """Return a digest of the model, the state keys and the actions."""
+        spec = self._spec
+        identity = [spec.name, spec.version, spec.control_hz, spec.observation.state]
+        identity += [spec.action.model_dump(mode="json"), self.simulator.fingerprint()]
+        return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]
+
+    def snapshot_batch(self, env_ids: np.ndarray | None = None) -> list[bytes]:
+        """Return a snapshot of each slot, which any slot of any such env can restore."""
+        self._require("snapshot")
+        slots, fingerprint = self._started(env_ids), self.fingerprint()
+        return [
+            snapshots.Snapshot(
+                environment=self._spec.name,
+                fingerprint=fingerprint,
+                task=self._tasks[slot],
+                progress=snapshots.read_row(self._progress.arrays(), slot),
+                simulator=state,
+            ).to_bytes()
+            for slot, state in zip(slots.tolist(), self.simulator.save(slots))
+        ]
+
+    def restore_batch(self, blobs: Sequence[bytes], env_ids: np.ndarray | None = None) -> None:
+        """Continue a snapshot in each slot. If one is refused, no slot changes."""
+        self._require("snapshot")
+        slots, fingerprint = check_slots(env_ids, self.batch_size), self.fingerprint()
+        if len(blobs) != len(slots):
+            raise SnapshotError(f"Got {len(blobs)} snapshots for {len(slots)} slots.")
+        stored, arrays = list(map(snapshots.Snapshot.from_bytes, blobs)), self._progress.arrays()
+        for snapshot in stored:
+            if snapshot.fingerprint != fingerprint:
+                raise SnapshotError(
+                    f"This snapshot is of {snapshot.environment} ({snapshot.fingerprint}), not of "
+                    f"{self._spec.name} ({fingerprint}). Restore it into an env with the same "
+                    "model and keywords."
+                )
+            snapshots.check_row(arrays, snapshot.progress)
+        self.reset_batch([snapshot.task for snapshot in stored], slots)
+        try:
+            self.simulator.load([snapshot.simulator for snapshot in stored], slots)
+        except BaseException:
+            self._progress.lose(slots)
+            raise
+        for slot, snapshot in zip(slots, stored):
+            snapshots.write_row(arrays, slot, snapshot.progress)
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            self._progress.lose(np.arange(self.batch_size))
+            self.simulator.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        if self._rebuild is None:
+            raise CapabilityError("Only an environment made from a factory can be copied.")
+        slots = np.flatnonzero(self._progress.started)
+        blobs = self.snapshot_batch(slots) if len(slots) else []
+        rules = self.ending, self.horizon
+        return {"rebuild": self._rebuild, "rules": rules, "slots": slots, "blobs": blobs}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Episodes.__init__(self, state["rebuild"](), state["rebuild"])
+        self.ending, horizon = state["rules"]
+        self.set_horizon(horizon)
+        if state["blobs"]:
+            self.restore_batch(state["blobs"], state["slots"])
+
+    def _started(self, env_ids: np.ndarray | None) -> np.ndarray:
+        slots = check_slots(env_ids, self.batch_size)
+        if self._closed:
+            raise EpisodeError("This environment is closed. Make a new one.")
+        waiting = ~self._progress.started[slots]
+        if any_true(waiting):
+            raise EpisodeError(f"Slot {slots[waiting][0]} has no episode. Reset it first.")
+        return slots
+
+    def _require(self, capability: str) -> None:
+        if not getattr(self._spec.capabilities, capability):
+            raise CapabilityError(f"{self._spec.name} doesn't declare {capability!r}.")
