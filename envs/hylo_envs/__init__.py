@@ -1,0 +1,1 @@
+"""Tasks and adapters. This imports nothing, because each runtime has only its own simulator."""

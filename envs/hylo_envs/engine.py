@@ -1,0 +1,225 @@
+"""Runs a Task as a Simulator: seeding, partial resets, held slots, divergence and snapshots."""
+
+import functools
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hylo_core import (
+    BatchedObservation,
+    BatchedStepResult,
+    EnvCapabilities,
+    EnvDetails,
+    EnvironmentFault,
+    EnvSpec,
+    FlatState,
+    Layout,
+    ObservationSpec,
+    Simulator,
+    SnapshotError,
+    TaskArray,
+    TaskSpec,
+    codec,
+    snapshots,
+)
+from hylo_core.batches import any_true, objects
+from hylo_core.factories import check_keywords
+from hylo_core.seeds import derive, stream
+from hylo_core.task_array import Scenario
+from hylo_envs.declarations import check_declarations
+from hylo_envs.randomness import Random
+from hylo_envs.rewards import RewardSum
+from hylo_envs.task import Arrays, Outcome, Task
+from hylo_envs.task_settings import TaskSettings
+from hylo_envs.world import World
+
+_START_ATTEMPTS = 100
+
+
+class Engine(Simulator):
+    """`batch_size` slots of one task class. Nothing is built until the first reset."""
+
+    def __init__(
+        self, task: type[Task], batch_size: int, *, threads: int | None = None, **keywords: Any
+    ) -> None:
+        check_keywords(task, keywords, also=("threads",))
+        self.task = task(**keywords)
+        self._batch_size, self._threads = batch_size, threads
+        self._layout = Layout({name: (key.size,) for name, key in self.task.state.items()})
+        self._settings: weakref.WeakKeyDictionary[Scenario, TaskSettings]
+        self._settings = weakref.WeakKeyDictionary()
+        self._rewards = RewardSum(self.task.reward_terms, batch_size)
+        self._instructions = objects(None, batch_size)
+        self._checked = False
+        # Constants with a row for each slot: NumPy is quickest on operands of one shape.
+        self._no_text = objects("", batch_size)
+        self._no_slot = np.zeros(batch_size, bool)
+        self._no_action = np.zeros((batch_size, *self.task.action.shape))
+        self._one_step = np.ones(batch_size)
+        self._period = np.full(batch_size, 1 / self.task.control_hz)
+
+    def spec(self) -> EnvSpec:
+        task = self.task
+        return EnvSpec(
+            name=task.name,
+            version=task.version,
+            observation=ObservationSpec(
+                state=self._layout.shapes,
+                units={name: key.unit for name, key in task.state.items() if key.unit},
+            ),
+            action=task.action,
+            control_hz=task.control_hz,
+            capabilities=EnvCapabilities(
+                snapshot=True, privileged_state=bool(task.privileged), batch_size=self._batch_size
+            ),
+        )
+
+    def details(self) -> EnvDetails:
+        task = self.task
+        return EnvDetails(
+            action_labels=task.action_labels,
+            privileged={name: (key.size,) for name, key in task.privileged.items()},
+            reward_weights={name: term.weight for name, term in task.reward_terms.items()},
+            goal=task.goal,
+        )
+
+    def check_task(self, spec: TaskSpec) -> None:
+        TaskSettings.read(self.task, spec)
+
+    @functools.cached_property
+    def world(self) -> World:
+        world = self.task.open(self._batch_size, self._threads)
+        self.task.setup()
+        return world
+
+    @functools.cached_property
+    def _arrays(self) -> Arrays:
+        """Everything that makes up a slot's state."""
+        return {
+            **{f"world.{name}": array for name, array in self.world.arrays().items()},
+            **{f"task.{name}": array for name, array in self.task.slot_arrays.items()},
+            "reward.baselines": self._rewards.baselines,
+        }
+
+    def reset(self, tasks: TaskArray, slots: np.ndarray) -> BatchedObservation:
+        waiting, waiting_slots = tasks, slots
+        for attempt in range(_START_ATTEMPTS):
+            state, outcome = self._draw_starts(waiting, waiting_slots, attempt)
+            over = functools.reduce(np.logical_or, outcome.failures.values(), outcome.success)
+            over = over[waiting_slots]
+            if not any_true(over):
+                break
+            waiting, waiting_slots = waiting[over], waiting_slots[over]
+        else:
+            raise EnvironmentFault(
+                f"The task {waiting[0].spec.id!r} was solved or failed before its first step, in "
+                f"{_START_ATTEMPTS} starts out of {_START_ATTEMPTS}. Check its params."
+            )
+        self._rewards.begin(slots, self.task.reward(state, outcome, self._no_action))
+        return BatchedObservation(
+            FlatState(self._flatten(state)[slots], self._layout),
+            {},
+            self._instructions[slots],
+            np.zeros(len(slots)),
+            {key: values[slots] for key, values in outcome.info.items()},
+        )
+
+    def _draw_starts(
+        self, tasks: TaskArray, slots: np.ndarray, attempt: int
+    ) -> tuple[Arrays, Outcome]:
+        world, task = self.world, self.task
+        world.clear(slots)
+        for array in task.slot_arrays.values():
+            array[slots] = 0
+        for scenario, rows in tasks.groups():
+            if scenario not in self._settings:
+                self._settings[scenario] = TaskSettings.read(task, scenario.spec)
+            settings, group = self._settings[scenario], slots[rows]
+            keys = derive(tasks.seeds[rows], stream(f"{scenario.split}/{attempt}"))
+            task.episode_keys[group] = keys
+            self._rewards.weights[group] = settings.reward_weights
+            self._instructions[group] = scenario.spec.instruction
+            task.start(group, settings.params, Random(keys))
+        world.refresh(slots)
+        if not self._checked:
+            check_declarations(task, self._no_action)
+            self._checked = True
+        state = task.observe()
+        return state, task.evaluate(state)
+
+    def step(
+        self, actions: np.ndarray, moving: np.ndarray | None, images: bool
+    ) -> BatchedStepResult:
+        if moving is None:
+            return self._report(actions, self._advance(actions, None))
+        # A task acts on every row, so the rows that hold still are put back afterwards.
+        held = (~moving).nonzero()[0]
+        saved = [(array, array[held]) for array in self._arrays.values()]
+        baselines = self._rewards.baselines[held]
+        errors = self._advance(actions, moving)
+        for array, rows in saved:
+            array[held] = rows
+        result = self._report(actions, errors)
+        self._rewards.baselines[held] = baselines
+        return result
+
+    def _advance(self, actions: np.ndarray, moving: np.ndarray | None) -> dict[int, str]:
+        self.task.act(actions)
+        errors = self.world.step(moving)
+        self.task.steps[...] = self.task.steps + self._one_step  # quicker than += for one slot
+        return errors
+
+    def _report(self, actions: np.ndarray, errors: dict[int, str]) -> BatchedStepResult:
+        task = self.task
+        state = task.observe()
+        outcome = task.evaluate(state)
+        info = {"sim_error": self._no_text.copy(), "fail_reason": self._no_text.copy()}
+        for key, values in outcome.info.items():
+            info[key] = values.copy()
+        observation = BatchedObservation(
+            FlatState(self._flatten(state), self._layout),
+            {},
+            self._instructions.copy(),
+            task.steps * self._period,
+            {},
+        )
+        failed, diverged = self._no_slot.copy(), self._no_slot.copy()
+        for reason, mask in outcome.failures.items():
+            if any_true(mask):
+                info["fail_reason"][mask] = reason
+                failed |= mask
+                outcome.success = outcome.success & ~mask
+        for slot, error in errors.items():
+            info["sim_error"][slot], diverged[slot] = error, True
+        reward = self._rewards.pay(task.reward(state, outcome, actions))
+        judged = None if task.has_success else self._no_slot.copy()
+        success = outcome.success.copy()
+        return BatchedStepResult(observation, reward, failed, diverged, success, info, None, judged)
+
+    def _flatten(self, state: Arrays) -> np.ndarray:
+        return np.concatenate(list(state.values()), axis=1, dtype=np.float64)
+
+    def privileged_state(self) -> Arrays:
+        return {name: np.array(values) for name, values in self.task.privileged_state().items()}
+
+    def fingerprint(self) -> str:
+        return self.world.fingerprint()
+
+    def save(self, slots: np.ndarray) -> list[bytes]:
+        return [codec.pack(snapshots.read_row(self._arrays, slot)) for slot in slots]
+
+    def load(self, states: Sequence[bytes], slots: np.ndarray) -> None:
+        for slot, state in zip(slots, states, strict=True):
+            try:
+                row = dict(codec.unpack(state))
+            except (TypeError, ValueError) as error:
+                raise SnapshotError(f"This snapshot is damaged: {error}") from error
+            snapshots.check_row(self._arrays, row)
+            snapshots.write_row(self._arrays, slot, row)
+        self.world.refresh(slots)
+
+    def close(self) -> None:
+        if "world" in vars(self):
+            self.world.close()

@@ -1,0 +1,1 @@
+"""Tasks on MuJoCo, and the back end that steps them."""

@@ -1,0 +1,33 @@
+"""The base class of a task on MuJoCo."""
+
+import math
+from pathlib import Path
+
+import mujoco
+
+from hylo_core import ConfigError
+from hylo_envs.mujoco.physics import Physics
+from hylo_envs.task import Task
+from hylo_envs.world import World
+
+
+class MujocoTask(Task):
+    """A Task whose `act` is followed by `1 / control_hz` seconds of `self.physics`."""
+
+    mjcf: Path
+
+    def build_model(self) -> mujoco.MjModel:
+        """Compile `mjcf`. Override this to assemble a model in code."""
+        return mujoco.MjModel.from_xml_path(str(self.mjcf))
+
+    def open(self, batch_size: int, threads: int | None) -> World:
+        super().open(batch_size, threads)
+        model = self.build_model()
+        substeps = 1 / (self.control_hz * model.opt.timestep)
+        if not math.isclose(substeps, round(substeps)):
+            raise ConfigError(
+                f"{self.name} runs at {self.control_hz} Hz, which is no whole number of physics "
+                f"steps of {model.opt.timestep} s. Change control_hz or the model's timestep."
+            )
+        self.physics = Physics(model, batch_size, round(substeps), threads)
+        return self.physics

@@ -1,0 +1,125 @@
+"""The class that a task subclasses. Its methods work on every slot at once, as `(n, …)` arrays."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from hylo_core import BoxSpace, Contract, Goal, TaskSpec
+from hylo_core.errors import ConfigError
+from hylo_core.seeds import derive, stream
+from hylo_envs.randomness import Random
+from hylo_envs.rewards import Term
+from hylo_envs.world import World
+
+if TYPE_CHECKING:
+    from hylo_envs.engine import Engine
+
+Arrays = dict[str, np.ndarray]
+TermValues = dict[str, np.ndarray | float]
+
+
+class Key(NamedTuple):
+    """A state key: `size` values in `unit`, such as "m" or "rad/s"."""
+
+    size: int
+    unit: str = ""
+
+
+class TaskParams(Contract):
+    """What a TaskSpec's `params` may hold. A task subclasses this to add its own fields."""
+
+    model_config = Contract.model_config | {"allow_inf_nan": False}
+
+    reward_weights: dict[str, float] = {}
+
+
+@dataclass(slots=True)
+class Outcome:
+    """How each slot is doing, as `(n,)` arrays."""
+
+    success: np.ndarray
+    info: Arrays = field(default_factory=dict)
+    failures: Arrays = field(default_factory=dict)  # a mask for each `fail_reason`; each terminates
+
+
+class Task(ABC):
+    """Declare the attributes below, and write `start`, `act`, `observe`, `evaluate` and `reward`.
+
+    Keywords of `__init__` become keywords of the environment. It may change the declarations,
+    and must build nothing. Keep whatever lasts from step to step in a `self.array`: the engine
+    then clears it on reset, keeps it while its slot holds still, and puts it in snapshots.
+    """
+
+    name: ClassVar[str]
+    version: ClassVar[str] = "1"
+    tasks: ClassVar[Sequence[TaskSpec]]
+    Params: ClassVar[type[TaskParams]] = TaskParams
+    expert: ClassVar[str | None] = None  # "module:attr" of a class that solves the task
+    control_hz: float
+    state: Mapping[str, Key]
+    action: BoxSpace
+    action_labels: tuple[str, ...] = ()  # only for an action that has no semantics
+    reward_terms: Mapping[str, Term]
+    privileged: Mapping[str, Key] = {}
+    goal: Goal | None = None
+    has_success: bool = True  # if False, a native step reports None for success
+
+    def setup(self) -> None:  # noqa: B027 - optional
+        """Make arrays and bind views. Runs once, before the first reset."""
+
+    @abstractmethod
+    def start(self, slots: np.ndarray, params: Any, random: Random) -> None:
+        """Write the start of an episode into the rows `slots`, which share their `params`."""
+
+    @abstractmethod
+    def act(self, actions: np.ndarray) -> None:
+        """Apply `(n, …)` finite actions that lie within bounds. Physics steps afterwards."""
+
+    @abstractmethod
+    def observe(self) -> Arrays:
+        """Return an `(n, size)` array for each key of `state`, in order. Change nothing."""
+
+    @abstractmethod
+    def evaluate(self, state: Arrays) -> Outcome:
+        """Judge the instant that `observe` has just described. Change nothing."""
+
+    @abstractmethod
+    def reward(self, state: Arrays, outcome: Outcome, actions: np.ndarray) -> TermValues:
+        """Return a number or an `(n,)` array for each of `reward_terms`. Change nothing."""
+
+    def privileged_state(self) -> Arrays:
+        """Return an `(n, size)` array for each key of `privileged`."""
+        return {}
+
+    def array(self, name: str, *shape: int, dtype: DTypeLike = np.float64) -> np.ndarray:
+        """Return a new `(n, *shape)` array that the engine knows of. Write to it in place."""
+        if name in self.slot_arrays:
+            raise ConfigError(f"{self.name} already has an array named {name!r}.")
+        self.slot_arrays[name] = np.zeros((self.batch_size, *shape), dtype)
+        return self.slot_arrays[name]
+
+    def noise(self, name: str) -> Random:
+        """Return draws for every slot, which depend on its episode, its step count and `name`."""
+        keys = derive(self.episode_keys, stream(name))
+        return Random(derive(keys, self.steps.astype(np.uint64)))
+
+    # The rest is between the engine and the base classes.
+
+    def open(self, batch_size: int, threads: int | None) -> World:
+        """Allocate `batch_size` slots, and return the world that they live in."""
+        self.batch_size = batch_size
+        self.slot_arrays: Arrays = {}
+        self.steps = self.array("steps")  # whole numbers: control steps since the reset
+        self.episode_keys = self.array("episode_keys", dtype=np.uint64)
+        return World()
+
+    @classmethod
+    def make_simulator(cls, batch_size: int, **keywords: Any) -> "Engine":
+        """Make the class a factory."""
+        from hylo_envs.engine import Engine  # which imports this module
+
+        return Engine(cls, batch_size, **keywords)

@@ -1,0 +1,145 @@
+import multiprocessing
+import sys
+
+import mujoco
+import numpy as np
+import pytest
+
+import hylo_core as hylo
+import hylo_gym
+from hylo_core import TaskArray
+from hylo_envs.mujoco.task import MujocoTask
+from hylo_envs.randomness import Random
+from tests.rollouts import BUILTIN_NAMES, REACH, assert_same, flat, play, random_actions, task_of
+from tests.toys import ROCKET, Rocket
+
+
+def started(name, size, **keywords):
+    batch = hylo_gym.make_native(name, size, **keywords)
+    batch.reset_batch(TaskArray.from_split(hylo_gym.tasks(name)[0], "train", size))
+    return batch
+
+
+@pytest.mark.parametrize("name", BUILTIN_NAMES)
+def test_spec_builds_no_simulation(name, monkeypatch):
+    monkeypatch.setattr(MujocoTask, "open", None)
+    monkeypatch.setattr(mujoco, "MjModel", None)
+    assert hylo_gym.make_native(name, 64).spec().capabilities.batch_size == 64
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_divergence_ends_that_slot_alone_every_time(threads, tmp_path):
+    batch, calm = started(ROCKET, 3, threads=threads), started(ROCKET, 3)
+    gentle, violent = np.full((3, 2), [0.1, 0.0]), np.array([[0.1, 0], [0.1, 1], [0.1, 0]])
+    for _ in range(2):
+        before, undisturbed = batch.step_batch(gentle), calm.step_batch(gentle)
+        assert_same(before, undisturbed)
+        result, undisturbed = batch.step_batch(violent), calm.step_batch(gentle)
+        assert result.truncated.tolist() == [False, True, False]
+        assert [*result.success, *result.terminated] == [False] * 6
+        assert "BADQACC" in result.info["sim_error"][1]
+        assert_same(result.observation.state.flat[1], before.observation.state.flat[1])
+        assert_same(result.observation.state.flat[::2], undisturbed.observation.state.flat[::2])
+        for envs in (batch, calm):
+            envs.reset_batch([task_of(ROCKET)], [1])
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("velocity", [1e9, 1e12, np.inf, np.nan])
+def test_a_wild_velocity_is_a_sim_error_twice_in_a_row(velocity):
+    env = hylo_gym.make_native(REACH)
+    for _ in range(2):
+        first = env.reset(task_of(REACH))
+        env.batch.simulator.world.qvel[:] = velocity
+        result = env.step(hylo.Action(data=[0.0, 0.0]))
+        assert (result.truncated, result.success, result.reward) == (True, False, 0.0)
+        assert "diverged" in result.info["sim_error"]
+        assert np.isfinite(result.info["distance"])
+        assert_same(flat(result.observation), flat(first))
+
+
+def test_a_failure_terminates_with_its_reason():
+    env = hylo_gym.make_native(ROCKET)
+    env.reset(task_of(ROCKET))
+    last = play(env, [[-1.0, 0.0]] * 100)[-1]
+    assert (last["terminated"], last["success"], last["info"]["fail_reason"]) == (1, 0, "fell")
+
+
+def test_no_episode_starts_solved_or_failed():
+    positions = started(ROCKET, 1000).observe().state["pos"]  # a third of the draws are
+    assert 0.99 < abs(positions).max() <= 1
+
+
+def test_a_task_that_always_starts_solved_is_an_error():
+    class Solved(Rocket):
+        def start(self, slots, params, random):
+            self.physics.qpos[slots] = 2
+
+    with pytest.raises(hylo.EnvironmentFault, match="before its first step"):
+        started(Solved, 1)
+
+
+def test_slots_run_different_tasks_with_their_own_weights_and_horizons():
+    params = {"target": [0.3, 0.1], "reward_weights": {"distance": 0, "time": -2}}
+    tasks = [task_of(REACH), task_of(REACH, params=params, max_steps=1, instruction="Own.")]
+    batch = hylo_gym.make_native(REACH, 2)
+    batch.reset_batch(tasks)
+    result = batch.step_batch(np.zeros((2, 2)))
+    assert result.reward.tolist() == pytest.approx([-0.01, -2])
+    assert result.truncated.tolist() == [False, True]
+    assert result.observation.state["target_pos"][1].tolist() == [0.3, 0.1]
+    assert result.observation.instruction.tolist() == [tasks[0].spec.instruction, "Own."]
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"params": {"targt": [0, 0]}}, "'targt'. Did you mean 'target'"),
+        ({"params": {"target": [0]}}, "target"),
+        ({"params": {"target": [0, float("nan")]}}, "finite"),
+        ({"params": {"reward_weights": {"tim": 1}}}, "'tim'. Did you mean 'time'"),
+        ({"init": hylo.SnapshotInit(uri="x")}, "init kind 'snapshot'"),
+        ({"init": hylo.InitStateRef(uri="x", count=1)}, "init kind 'state_ref'"),
+        ({"success": hylo.Predicate(kind="expr", expr="(On a b)")}, "kind 'expr'"),
+        ({"success": hylo.Predicate(kind="builtin", name="lifted")}, "rule 'lifted'"),
+    ],
+)
+def test_what_a_task_cannot_honour_is_refused_by_name(changes, message):
+    batch = started(REACH, 2)
+    before = batch.snapshot_batch()
+    with pytest.raises(hylo.TaskError, match=message):
+        batch.reset_batch([task_of(REACH), task_of(REACH, **changes)])
+    assert batch.snapshot_batch() == before
+
+
+def test_a_method_that_contradicts_the_declarations_is_named():
+    class Wrong(Rocket):
+        def observe(self):
+            return {"pos": self.physics.qpos[:, 0], "wind": self.physics.qvel}
+
+    with pytest.raises(hylo.EnvironmentFault, match=r"Wrong.observe\(\) gave \[\('pos', \(2,\)\)"):
+        started(Wrong, 2)
+
+
+def test_draws_have_the_right_distributions_and_are_independent():
+    random = Random(np.arange(20_000, dtype=np.uint64))
+    draws = np.column_stack([random.uniform(2, 4, size=9), random.normal(size=2)])
+    assert draws.mean(axis=0) == pytest.approx([3] * 9 + [0] * 2, abs=0.03)
+    assert draws.std(axis=0) == pytest.approx([3**-0.5] * 9 + [1] * 2, abs=0.02)
+    assert np.corrcoef(draws.T) == pytest.approx(np.eye(11), abs=0.03)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="fork is the default on Linux only")
+@pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")
+def test_a_threaded_batch_used_after_fork_raises_and_does_not_hang():
+    batch = started(REACH, 4, threads=2)
+
+    def use_it():
+        with pytest.raises(hylo.EnvironmentFault, match="fork"):
+            batch.step_batch(random_actions(REACH, 4))
+        batch.close()
+
+    child = multiprocessing.get_context("fork").Process(target=use_it, daemon=True)
+    child.start()
+    child.join(30)
+    assert child.exitcode == 0
