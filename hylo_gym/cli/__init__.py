@@ -1,0 +1,32 @@
+"""The `hylo-gym` command. Each subcommand is a module with `add_arguments` and `run`."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+import hylo_gym
+from hylo_core import HyloError
+from hylo_gym.cli import describe, listing, train
+
+_COMMANDS = {"list": listing, "describe": describe, "train": train}
+INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="hylo-gym", description="Robot-learning environments.")
+    parser.add_argument("--version", action="version", version=f"hylo-gym {hylo_gym.__version__}")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, command in _COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=command.__doc__, description=command.__doc__)
+        command.add_arguments(subparser)
+        subparser.set_defaults(run=command.run)
+    options = parser.parse_args(arguments)
+    sys.path.append("")  # so that `module:attr` finds a module in the working directory
+    try:
+        return int(options.run(options))
+    except (HyloError, OSError) as error:
+        print(f"hylo-gym: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("hylo-gym: interrupted", file=sys.stderr)
+        return INTERRUPTED

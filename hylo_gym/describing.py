@@ -1,0 +1,18 @@
+"""`describe`, for an id as well as for an env."""
+
+import contextlib
+from typing import Any
+
+import gymnasium as gym
+
+from hylo_core.factories import Factory
+from hylo_gym.registry import resolve
+from hylo_wrappers import description
+
+
+def describe(env: description.AnyEnv | Factory, **keywords: Any) -> description.Description:
+    """Return the spec and flat layout of an env under any wrappers, or of an id or a name."""
+    if isinstance(env, gym.Env | gym.vector.VectorEnv):
+        return description.describe(env)
+    with contextlib.closing(gym.make(resolve(env).gym_spec(), **keywords)) as made:
+        return description.describe(made)

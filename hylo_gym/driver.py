@@ -1,0 +1,161 @@
+"""What our Env and VectorEnv share: a native batch, its seed streams and the wrappers' hooks."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hylo_core import (
+    ActionError,
+    BatchedObservation,
+    BatchedStepResult,
+    ConfigError,
+    EndingRule,
+    Horizon,
+    TaskArray,
+    TaskInstance,
+)
+from hylo_core.batches import any_true, objects
+from hylo_core.checks import as_numbers, check_count
+from hylo_core.contracts import MAX_STEPS
+from hylo_core.errors import unknown
+from hylo_core.factories import Factory, list_tasks
+from hylo_gym.native import open_batch
+from hylo_gym.observations import ObservationFormat
+from hylo_gym.registry import TaskChoice, choose_task
+from hylo_wrappers.description import Description, action_box
+from hylo_wrappers.hooks import TaskSource
+from hylo_wrappers.task_sources import OneTask
+
+
+class Driver:
+    """Chooses each slot's next task, and steps the batch. It implements `Hooks`.
+
+    `id_task` and `id_horizon` are what the Gymnasium id registered; the rest is the user's.
+    """
+
+    def __init__(
+        self,
+        batch_size: int,
+        factory: Factory,
+        id_task: TaskChoice = 0,
+        id_horizon: int | None = None,
+        task: TaskChoice | None = None,
+        obs_mode: str | None = None,
+        **keywords: Any,
+    ) -> None:
+        if keywords.get("cameras") and obs_mode == "state":
+            raise ConfigError('obs_mode="state" has no room for cameras. Leave obs_mode out.')
+        tasks = list_tasks(factory)
+        own = choose_task(tasks, id_task) if tasks or task is None else None
+        self.task = choose_task(tasks, id_task if task is None else task)
+        self.batch = open_batch(factory, batch_size, **keywords)
+        self.batch.simulator.check_task(self.task)
+        self.batch.set_horizon(Horizon(lifted=own if id_horizon else None))
+        self._allowed_steps = id_horizon or MAX_STEPS  # beyond which a task is cut short unasked
+        spec = self.batch.spec()
+        self.format = ObservationFormat(
+            spec.observation, obs_mode or ("dict" if keywords.get("cameras") else "state")
+        )
+        self.description = Description(
+            spec,
+            self.batch.details(),
+            tasks,
+            self.format.space,
+            action_box(spec.action),
+            self.format.columns,
+        )
+        self.task_source: TaskSource = OneTask(self.task)
+        self.chunk_size: int | None = None
+        self._seeds = np.random.default_rng().integers(2**64, size=batch_size, dtype=np.uint64)
+        self._episodes = np.zeros(batch_size, np.uint64)
+        self._warned: set[str] = set()
+
+    @property
+    def ending(self) -> EndingRule:
+        return self.batch.ending
+
+    @ending.setter
+    def ending(self, rule: EndingRule) -> None:
+        self.batch.ending = rule
+
+    def limit_steps(self, max_episode_steps: int) -> None:
+        limit = MAX_STEPS if max_episode_steps == -1 else max_episode_steps  # as in gymnasium.make
+        limit = check_count("max_episode_steps", limit, MAX_STEPS)
+        self._allowed_steps = max(self._allowed_steps, limit)
+        self.batch.set_horizon(replace(self.batch.horizon, limit=limit))
+
+    def reset(
+        self,
+        slots: np.ndarray,
+        seeds: Sequence[int | None] | None = None,
+        tasks: Sequence[TaskInstance] | None = None,
+    ) -> BatchedObservation:
+        """Start the next episode of `slots`. `seeds` and `tasks` have an entry for each of them."""
+        slot_seeds, episodes = self._seeds[slots], self._episodes[slots]
+        for row, seed in enumerate(seeds or ()):
+            if seed is not None:
+                slot_seeds[row], episodes[row] = seed, 0
+        chosen = self.task_source(slot_seeds, episodes) if tasks is None else TaskArray.of(tasks)
+        self._warn_if_cut_short(chosen)
+        observation = self.batch.reset_batch(chosen, slots)
+        self._seeds[slots], self._episodes[slots] = slot_seeds, episodes + np.uint64(1)
+        return observation
+
+    def _warn_if_cut_short(self, tasks: TaskArray) -> None:
+        for scenario in set(tasks.scenarios.tolist()):
+            spec = scenario.spec
+            is_cut = spec.max_steps > self._allowed_steps and spec != self.batch.horizon.lifted
+            if is_cut and spec.id not in self._warned:
+                self._warned.add(spec.id)
+                warnings.warn(
+                    f"The task {spec.id!r} allows {spec.max_steps} steps, but this id ends "
+                    f"episodes after {self._allowed_steps} unless you pass "
+                    f"max_episode_steps={spec.max_steps}.",
+                    stacklevel=4,
+                )
+
+    def step(self, actions: Any) -> BatchedStepResult:
+        """Step every running slot, by one action or by a chunk of them."""
+        if self.chunk_size is None:
+            return self.batch.step_batch(actions)
+        chunks = as_numbers(actions)
+        if chunks.shape[1:2] != (self.chunk_size,):
+            raise ActionError(
+                f"Expected {self.chunk_size} actions for each slot, got shape {chunks.shape[1:]}."
+            )
+        *early, last = map(self.batch.check_actions, chunks.swapaxes(0, 1))
+        earned = np.zeros(len(chunks))
+        for action in early:
+            if any_true(self.batch.running):
+                earned += self.batch.step_batch(action, images=False).reward
+        result = self.batch.step_batch(last)
+        result.reward += earned
+        return result
+
+
+def step_info(result: BatchedStepResult) -> dict[str, np.ndarray]:
+    """Return the columns of Gymnasium's info after a step."""
+    return {**result.info, "success": result.success, "is_success": result.success.copy()}
+
+
+def reset_info(observation: BatchedObservation) -> dict[str, np.ndarray]:
+    """Return the columns of Gymnasium's info after a reset. It has a step's standard keys too."""
+    rows = len(observation.time)
+    return {
+        **observation.extra,
+        "sim_error": objects("", rows),
+        "fail_reason": objects("", rows),
+        "success": np.zeros(rows, bool),
+        "is_success": np.zeros(rows, bool),
+    }
+
+
+def check_options(options: Mapping[str, Any] | None, *known: str) -> Mapping[str, Any]:
+    """Refuse a misspelled reset option."""
+    for key in options or ():
+        if key not in known:
+            raise ConfigError(unknown("reset option", key, known))
+    return options or {}

@@ -1,0 +1,67 @@
+"""The `gymnasium.Env`: a batch of one."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from hylo_core import EpisodeError, SingleEnvironment, TaskInstance
+from hylo_core.batches import row_of
+from hylo_core.checks import as_numbers
+from hylo_core.seeds import check_seed
+from hylo_core.single import NO_EPISODE
+from hylo_gym.driver import Driver, check_options, reset_info
+from hylo_wrappers.trees import take
+
+_ONLY_SLOT = np.zeros(1, np.intp)
+
+
+class ResetNeededError(EpisodeError, gym.error.ResetNeeded):
+    """Raised by a step without a running episode. Handlers for either library catch it."""
+
+
+class Env(gym.Env[Any, Any]):
+    """Any hylo-gym environment. `gymnasium.make` builds it; docs/gymnasium.md has the keywords."""
+
+    metadata: dict[str, Any] = {"render_modes": []}
+
+    def __init__(self, *, render_mode: str | None = None, **keywords: Any) -> None:
+        self.hooks = self._driver = Driver(1, **keywords)
+        self.native = SingleEnvironment(self._driver.batch)
+        self.description = self._driver.description
+        self.observation_space = self.description.observation_space
+        self.action_space = self.description.action_space
+        self.render_mode = render_mode
+
+    @property
+    def task(self) -> TaskInstance:
+        """The episode that is running, or ran last."""
+        return self._driver.batch.tasks[0]
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        """Start the next episode, or the TaskInstance in `options["task"]`."""
+        seed = None if seed is None else check_seed(seed)
+        task = check_options(options, "task").get("task")
+        observation = self._driver.reset(_ONLY_SLOT, [seed], None if task is None else [task])
+        super().reset(seed=seed)
+        return take(self._driver.format(observation), 0), row_of(reset_info(observation), 0)
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        driver = self._driver
+        if not driver.batch.running[0]:
+            raise ResetNeededError(NO_EPISODE)
+        result = driver.step(as_numbers(action)[None])
+        info = row_of(result.info, 0)
+        info["success"] = info["is_success"] = result.success.item()
+        return (
+            take(driver.format(result.observation), 0),
+            result.reward.item(),
+            result.terminated.item(),
+            result.truncated.item(),
+            info,
+        )
+
+    def close(self) -> None:
+        self.native.close()

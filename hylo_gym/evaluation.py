@@ -1,0 +1,51 @@
+"""Running a policy on a fixed list of episodes, each exactly once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+
+from hylo_core import ConfigError, TaskArray, TaskInstance
+from hylo_gym.policies import Policy
+
+
+@dataclass(frozen=True)
+class EpisodeResults:
+    """One row for each episode, in the order in which they were listed."""
+
+    success: np.ndarray
+    sim_error: np.ndarray
+    returns: np.ndarray
+    lengths: np.ndarray
+
+
+def run_episodes(
+    envs: VectorEnv[Any, Any, Any], policy: Policy, tasks: Sequence[TaskInstance]
+) -> EpisodeResults:
+    """Play every task once, so the result doesn't depend on which episodes finish first."""
+    if envs.metadata["autoreset_mode"] is not AutoresetMode.NEXT_STEP:
+        raise ConfigError("run_episodes needs a vector env in next-step autoreset mode.")
+    tasks, total, slots = TaskArray.of(tasks), len(tasks), envs.num_envs
+    results = EpisodeResults(*(np.zeros(total, kind) for kind in (bool, bool, float, int)))
+    episodes = np.arange(slots)  # each slot's place in `tasks`; past the end it plays a filler
+    starts, dealt = np.ones(slots, bool), slots
+    instructions = np.empty(slots, object)
+    while (counted := episodes < total).any():
+        if starts.any():
+            dealt_tasks = tasks[episodes % total]
+            observations, _ = envs.reset(options={"task": dealt_tasks, "reset_mask": starts})
+            for scenario, rows in dealt_tasks.groups():
+                instructions[rows] = scenario.spec.instruction
+        actions = policy(observations, starts, instructions.tolist())
+        observations, rewards, terminated, truncated, info = envs.step(actions)
+        results.returns[episodes[counted]] += rewards[counted]
+        results.lengths[episodes[counted]] += 1
+        starts = terminated | truncated
+        ended = starts & counted
+        results.success[episodes[ended]] = info["success"][ended]
+        results.sim_error[episodes[ended]] = info["sim_error"][ended] != ""
+        episodes[starts] = dealt + np.arange(starts.sum())
+        dealt += int(starts.sum())
+    return results

@@ -1,0 +1,80 @@
+"""PPO with a tuned recipe, and its success on held-out episodes."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import torch
+from stable_baselines3 import PPO
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.utils import LinearSchedule
+
+from hylo_core import TaskArray
+from hylo_core.factories import list_tasks
+from hylo_core.seeds import check_seed, derive, stream
+from hylo_gym.evaluation import EpisodeResults, run_episodes
+from hylo_gym.recipes import Recipe
+from hylo_gym.registry import Entry, choose_task
+from hylo_gym.sb3.vec_env import VecEnv
+
+_EVALUATION_SLOTS = 250
+
+
+def make_ppo(entry: Entry, recipe: Recipe, seed: int) -> PPO:
+    """Return an untrained model on `recipe.slots` simulations."""
+    torch.set_num_threads(1)  # quicker for networks this small, and it leaves cores for physics
+    # Slot i gets the seed `first + i`. Unhashed, runs 0 and 1 would share nearly every episode.
+    first = derive(np.array([check_seed(seed)], np.uint64), stream("run")).item()
+    envs = gym.make_vec(
+        entry.gym_spec(), recipe.slots, autoreset_mode="SameStep", **recipe.keywords
+    )
+    model = PPO(
+        "MultiInputPolicy"
+        if isinstance(envs.single_observation_space, gym.spaces.Dict)
+        else "MlpPolicy",
+        venv := VecEnv(envs),
+        n_steps=recipe.rollout_steps,
+        batch_size=recipe.batch_size,
+        n_epochs=recipe.epochs,
+        learning_rate=LinearSchedule(recipe.learning_rate, 0.0, end_fraction=1.0),
+        gamma=recipe.gamma,
+        seed=first % 2**32,
+        device="cpu",
+    )
+    venv.seed(first // 2)  # halved, to leave room for every slot
+    return model
+
+
+class Monitoring(BaseCallback):
+    """Calls `report(steps, recent success rate)` after each rollout. `stop` ends the training."""
+
+    def __init__(self, report: Callable[[int, float], None]) -> None:
+        super().__init__()
+        self._report = report
+        self.stopped = False
+        self.curve: list[tuple[int, float]] = []
+
+    def stop(self, *signal_arguments: object) -> None:
+        self.stopped = True
+
+    def _on_step(self) -> bool:
+        return not self.stopped
+
+    def _on_rollout_end(self) -> None:
+        recent = self.model.ep_success_buffer
+        self.curve.append((self.num_timesteps, float(np.mean(recent)) if recent else 0.0))
+        self._report(*self.curve[-1])
+
+
+def evaluate_held_out(model: PPO, entry: Entry, recipe: Recipe, episodes: int) -> EpisodeResults:
+    """Run the deterministic policy on the first episodes of the held-out split."""
+
+    def policy(observations: Any, starts: np.ndarray, instructions: Sequence[str | None]) -> Any:
+        return model.predict(observations, deterministic=True)[0]
+
+    task = choose_task(list_tasks(entry.factory), entry.task)
+    slots = min(episodes, recipe.slots, _EVALUATION_SLOTS)
+    with contextlib.closing(gym.make_vec(entry.gym_spec(), slots, **recipe.keywords)) as envs:
+        return run_episodes(envs, policy, TaskArray.from_split(task, "heldout", episodes))

@@ -1,0 +1,104 @@
+"""What an env's observations and actions mean, as seen through any stack of wrappers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv, VectorWrapper
+
+from hylo_core import BoxSpace, ConfigError, EnvDetails, EnvSpec, TaskSpec
+from hylo_core.checks import action_labels
+
+AnyEnv: TypeAlias = gym.Env[Any, Any] | VectorEnv[Any, Any, Any]
+_UNBOUNDED = np.finfo(np.float32).max
+
+
+@dataclass(frozen=True)
+class Description:
+    """An env's spec and spaces. A wrapper that changes actions or observations changes these."""
+
+    spec: EnvSpec
+    details: EnvDetails
+    tasks: tuple[TaskSpec, ...]
+    observation_space: spaces.Space[Any]
+    action_space: spaces.Space[Any]
+    # The columns of each state key in the flat state. Empty if each key has an entry of its own.
+    layout: dict[str, slice]
+    # The foreign wrapper, if any, above which the spec no longer describes the values.
+    observations_changed_by: str | None = None
+    actions_changed_by: str | None = None
+
+    @property
+    def action_labels(self) -> tuple[str, ...]:
+        return action_labels(self.spec.action, self.details)
+
+    def with_action(self, action: BoxSpace, labels: tuple[str, ...] = ()) -> "Description":
+        """Return the description of the same env, driven by another action."""
+        return replace(
+            self,
+            spec=self.spec.model_copy(update={"action": action}),
+            details=self.details.model_copy(update={"action_labels": labels}),
+            action_space=action_box(action),
+        )
+
+
+def state_box(*shape: int) -> spaces.Box:
+    """Return a float32 space with no known bounds. Gymnasium warns of infinite ones."""
+    return spaces.Box(-_UNBOUNDED, _UNBOUNDED, shape, np.float32)
+
+
+def action_box(space: BoxSpace) -> spaces.Box:
+    """Return `space` as Gymnasium has it, in float32."""
+    low, high = np.clip([space.low, space.high], -_UNBOUNDED, _UNBOUNDED).astype(np.float32)
+    return spaces.Box(low.reshape(space.shape), high.reshape(space.shape))
+
+
+def single_spaces(env: AnyEnv) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
+    """Return the observation space and the action space of one slot."""
+    if isinstance(env, VectorEnv):
+        return env.single_observation_space, env.single_action_space
+    return env.observation_space, env.action_space
+
+
+def layers(env: AnyEnv) -> Iterator[AnyEnv]:
+    """Yield `env` and everything that it wraps, outermost first."""
+    yield env
+    if isinstance(env, gym.Wrapper | VectorWrapper):
+        yield from layers(env.env)
+
+
+def describe(env: AnyEnv) -> Description:
+    """Return the description of `env`, less whatever a foreign wrapper has made untrue."""
+    own = getattr(env, "description", None)
+    if isinstance(own, Description):
+        return own
+    if isinstance(env, gym.Wrapper | VectorWrapper):
+        return _seen_through(env, describe(env.env))
+    if isinstance(env, SyncVectorEnv):
+        return describe(env.envs[0])
+    if isinstance(env, AsyncVectorEnv):
+        return _seen_through(env, env.get_attr("description")[0])
+    raise ConfigError(f"{env} is not a hylo-gym environment, so it has no description.")
+
+
+def _seen_through(wrapper: AnyEnv, inner: Description) -> Description:
+    observation_space, action_space = single_spaces(wrapper)
+    name = type(wrapper).__name__
+    if action_space != inner.action_space:
+        if isinstance(action_space, spaces.Box):
+            low, high = action_space.low.ravel().tolist(), action_space.high.ravel().tolist()
+            inner = inner.with_action(BoxSpace(shape=action_space.shape, low=low, high=high))
+        inner = replace(inner, action_space=action_space, actions_changed_by=name)
+    if observation_space != inner.observation_space:
+        unitless = inner.spec.observation.model_copy(update={"units": {}})
+        inner = replace(
+            inner,
+            spec=inner.spec.model_copy(update={"observation": unitless}),
+            observation_space=observation_space,
+            layout=inner.layout if observation_space.shape == inner.observation_space.shape else {},
+            observations_changed_by=name,
+        )
+    return inner

@@ -1,0 +1,29 @@
+"""Rows of an observation or an info, whether it is one array or a dict of them."""
+
+from typing import Any
+
+import numpy as np
+
+
+def take(tree: Any, rows: int | np.ndarray) -> Any:
+    """Return `rows` of every array."""
+    if isinstance(tree, dict):
+        return {key: take(branch, rows) for key, branch in tree.items()}
+    return tree[rows]
+
+
+def put(tree: Any, rows: np.ndarray, values: Any) -> None:
+    """Undo `take`, in place."""
+    if isinstance(tree, dict):
+        for key, branch in tree.items():
+            put(branch, rows, values[key])
+    else:
+        tree[rows] = values
+
+
+def scatter(tree: Any, slots: np.ndarray, batch_size: int) -> np.ndarray:
+    """Return Gymnasium's `final_obs`: row i of `tree` at `slots[i]`, and None elsewhere."""
+    objects = np.empty(batch_size, object)
+    for row, slot in enumerate(slots.tolist()):
+        objects[slot] = take(tree, row)
+    return objects
