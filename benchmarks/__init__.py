@@ -1,0 +1,1 @@
+"""hylo-gym beside its peers. Run `python -m benchmarks --help`."""
