@@ -1,4 +1,4 @@
-"""Checks, at the first reset, that a task's methods return what its class declares."""
+"""Checks that a task's methods return what its class declares."""
 
 import numpy as np
 
@@ -23,6 +23,10 @@ def check_declarations(task: Task, actions: np.ndarray) -> None:
     _expect(task, "reward", sorted(terms), sorted(task.reward_terms))
     for name, value in terms.items():
         _expect(task, "reward", (name, np.shape(value) or (n,)), (name, (n,)))
+
+
+def check_frames(task: Task, frames: np.ndarray, shape: tuple[int, ...]) -> None:
+    _expect(task, "render", (frames.shape, frames.dtype.name), (shape, "uint8"))
 
 
 def _expect(task: Task, method: str, found: object, expected: object) -> None:

@@ -2,7 +2,7 @@
 
 import functools
 import weakref
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,8 @@ from hylo_core.batches import any_true, objects
 from hylo_core.factories import check_keywords
 from hylo_core.seeds import derive, stream
 from hylo_core.task_array import Scenario
-from hylo_envs.declarations import check_declarations
+from hylo_envs.cameras import check_cameras
+from hylo_envs.declarations import check_declarations, check_frames
 from hylo_envs.randomness import Random
 from hylo_envs.rewards import RewardSum
 from hylo_envs.task import Arrays, Outcome, Task
@@ -42,11 +43,18 @@ class Engine(Simulator):
     """`batch_size` slots of one task class. Nothing is built until the first reset."""
 
     def __init__(
-        self, task: type[Task], batch_size: int, *, threads: int | None = None, **keywords: Any
+        self,
+        task: type[Task],
+        batch_size: int,
+        *,
+        threads: int | None = None,
+        cameras: Mapping[str, Sequence[int]] | None = None,
+        **keywords: Any,
     ) -> None:
-        check_keywords(task, keywords, also=("threads",))
+        check_keywords(task, keywords, also=("threads", "cameras"))
         self.task = task(**keywords)
         self._batch_size, self._threads = batch_size, threads
+        self._cameras = check_cameras(cameras, self.task.cameras)
         self._layout = Layout({name: (key.size,) for name, key in self.task.state.items()})
         self._settings: weakref.WeakKeyDictionary[Scenario, TaskSettings]
         self._settings = weakref.WeakKeyDictionary()
@@ -67,12 +75,16 @@ class Engine(Simulator):
             version=task.version,
             observation=ObservationSpec(
                 state=self._layout.shapes,
+                cameras={name: (*size, 3) for name, size in self._cameras.items()},
                 units={name: key.unit for name, key in task.state.items() if key.unit},
             ),
             action=task.action,
             control_hz=task.control_hz,
             capabilities=EnvCapabilities(
-                snapshot=True, privileged_state=bool(task.privileged), batch_size=self._batch_size
+                snapshot=True,
+                render=bool(task.cameras),
+                privileged_state=bool(task.privileged),
+                batch_size=self._batch_size,
             ),
         )
 
@@ -81,6 +93,7 @@ class Engine(Simulator):
         return EnvDetails(
             action_labels=task.action_labels,
             privileged={name: (key.size,) for name, key in task.privileged.items()},
+            camera_names=task.cameras,
             reward_weights={name: term.weight for name, term in task.reward_terms.items()},
             goal=task.goal,
         )
@@ -120,7 +133,7 @@ class Engine(Simulator):
         self._rewards.begin(slots, self.task.reward(state, outcome, self._no_action))
         return BatchedObservation(
             FlatState(self._flatten(state)[slots], self._layout),
-            {},
+            self._images(slots),
             self._instructions[slots],
             np.zeros(len(slots)),
             {key: values[slots] for key, values in outcome.info.items()},
@@ -153,7 +166,7 @@ class Engine(Simulator):
         self, actions: np.ndarray, moving: np.ndarray | None, images: bool
     ) -> BatchedStepResult:
         if moving is None:
-            return self._report(actions, self._advance(actions, None))
+            return self._report(actions, self._advance(actions, None), images)
         # A task acts on every row, so the rows that hold still are put back afterwards.
         held = (~moving).nonzero()[0]
         saved = [(array, array[held]) for array in self._arrays.values()]
@@ -161,7 +174,7 @@ class Engine(Simulator):
         errors = self._advance(actions, moving)
         for array, rows in saved:
             array[held] = rows
-        result = self._report(actions, errors)
+        result = self._report(actions, errors, images)
         self._rewards.baselines[held] = baselines
         return result
 
@@ -171,7 +184,9 @@ class Engine(Simulator):
         self.task.steps[...] = self.task.steps + self._one_step  # quicker than += for one slot
         return errors
 
-    def _report(self, actions: np.ndarray, errors: dict[int, str]) -> BatchedStepResult:
+    def _report(
+        self, actions: np.ndarray, errors: dict[int, str], images: bool
+    ) -> BatchedStepResult:
         task = self.task
         state = task.observe()
         outcome = task.evaluate(state)
@@ -180,7 +195,7 @@ class Engine(Simulator):
             info[key] = values.copy()
         observation = BatchedObservation(
             FlatState(self._flatten(state), self._layout),
-            {},
+            self._images(np.arange(self._batch_size)) if self._cameras and images else {},
             self._instructions.copy(),
             task.steps * self._period,
             {},
@@ -200,6 +215,17 @@ class Engine(Simulator):
 
     def _flatten(self, state: Arrays) -> np.ndarray:
         return np.concatenate(list(state.values()), axis=1, dtype=np.float64)
+
+    def _images(self, slots: np.ndarray) -> Arrays:
+        return {
+            name: self.render(name, width, height, slots)
+            for name, (height, width) in self._cameras.items()
+        }
+
+    def render(self, camera: str, width: int, height: int, slots: np.ndarray) -> np.ndarray:
+        frames = self.task.render(camera, width, height, slots)
+        check_frames(self.task, frames, (len(slots), height, width, 3))
+        return frames
 
     def privileged_state(self) -> Arrays:
         return {name: np.array(values) for name, values in self.task.privileged_state().items()}

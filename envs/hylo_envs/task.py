@@ -65,6 +65,7 @@ class Task(ABC):
     action_labels: tuple[str, ...] = ()  # only for an action that has no semantics
     reward_terms: Mapping[str, Term]
     privileged: Mapping[str, Key] = {}
+    cameras: tuple[str, ...] = ()  # what `render` can draw; the first is the default
     goal: Goal | None = None
     has_success: bool = True  # if False, a native step reports None for success
 
@@ -94,6 +95,10 @@ class Task(ABC):
     def privileged_state(self) -> Arrays:
         """Return an `(n, size)` array for each key of `privileged`."""
         return {}
+
+    def render(self, camera: str, width: int, height: int, slots: np.ndarray) -> np.ndarray:
+        """Return new `(len(slots), height, width, 3)` upright uint8 images. Change nothing."""
+        raise ConfigError(f"{type(self).__name__} declares cameras, so it must override render().")
 
     def array(self, name: str, *shape: int, dtype: DTypeLike = np.float64) -> np.ndarray:
         """Return a new `(n, *shape)` array that the engine knows of. Write to it in place."""

@@ -25,6 +25,7 @@ class PlanarReach(MujocoTask):
     mjcf = Path(__file__).with_suffix(".xml")
     expert = "hylo_envs.mujoco.planar_reach_expert:PlanarReachExpert"
     control_hz = 50
+    cameras = ("top",)
     tasks = (
         _task("mujoco/planar_reach_random"),
         _task("mujoco/planar_reach_fixed", target=[0.35, 0.2]),
