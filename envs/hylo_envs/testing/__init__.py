@@ -1,0 +1,1 @@
+"""Tasks in plain NumPy, for testing learners and tools quickly."""
