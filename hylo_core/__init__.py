@@ -1,5 +1,9 @@
 """Hylo's Environment protocol: its contracts, its batched form and the episode rules."""
 
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING
+
 from hylo_core.batches import BatchedObservation, BatchedStepResult, FlatState, Layout
 from hylo_core.contracts import (
     Action,
@@ -90,3 +94,12 @@ __all__ = [
     "lift",
     "make_batch",
 ]
+
+if TYPE_CHECKING:
+    from hylo_core import conformance as conformance
+else:
+
+    def __getattr__(name: str) -> ModuleType:
+        if name == "conformance":  # imported on use, to keep this import quick
+            return importlib.import_module("hylo_core.conformance")
+        raise AttributeError(f"module 'hylo_core' has no attribute {name!r}")

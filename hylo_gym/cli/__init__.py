@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import hylo_gym
 from hylo_core import HyloError
-from hylo_gym.cli import describe, listing, train
+from hylo_gym.cli import check, describe, listing, train
 
-_COMMANDS = {"list": listing, "describe": describe, "train": train}
+_COMMANDS = {"list": listing, "describe": describe, "train": train, "check": check}
 INTERRUPTED = 130
 
 
