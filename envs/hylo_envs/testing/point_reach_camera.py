@@ -46,7 +46,7 @@ def _arena(width: int, height: int) -> np.ndarray:
     offsets = np.abs(np.indices((height, width)).T + 0.5 - (height / 2, width / 2)).T / scale
     to_line = np.abs(offsets - GRID * np.round(offsets / GRID)).min(axis=0)
     inside = 1 - offsets.max(axis=0)
-    floor = _blend(np.array(FLOOR), LINE, _cover((0.003 - to_line) * scale))
+    floor = _blend(np.array(FLOOR), LINE, _cover(0.5 - to_line * scale))  # one pixel wide
     image = _blend(np.array(SURROUND), WALL, _cover((inside + 0.02) * scale))
     return np.rint(image + (floor - image) * _cover(inside * scale)[..., None]).astype(np.uint8)
 
