@@ -1,0 +1,46 @@
+"""What a handle returns for one logical env."""
+
+import enum
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Info = dict[str, Any]
+
+
+class Kind(enum.StrEnum):
+    SCALAR = "scalar"
+    VECTOR = "vector"
+
+
+class Reset(NamedTuple):
+    observation: bytes
+    mask: bytes | None
+    info: Info
+
+
+class Step(NamedTuple):
+    """One step. If it ended an episode, the observation and the info are that episode's last."""
+
+    observation: bytes
+    mask: bytes | None
+    reward: float
+    done: bool  # Gymnasium's `terminated`
+    truncated: bool
+    info: Info
+    episode_return: float | None = None  # set on the step that ends an episode
+
+
+class Episode(NamedTuple):
+    """A finished episode: the reward of each step, and its last step."""
+
+    rewards: np.ndarray
+    last: Step
+
+
+EpisodeReturn = Callable[[Episode], float]
+
+
+def total_reward(episode: Episode) -> float:
+    return float(episode.rewards.sum())
