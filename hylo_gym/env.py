@@ -11,6 +11,7 @@ from hylo_core.checks import as_numbers
 from hylo_core.seeds import check_seed
 from hylo_core.single import NO_EPISODE
 from hylo_gym.driver import Driver, check_options, reset_info
+from hylo_gym.rendering import RENDER_MODES, Rendering
 from hylo_wrappers.trees import take
 
 _ONLY_SLOT = np.zeros(1, np.intp)
@@ -23,7 +24,8 @@ class ResetNeededError(EpisodeError, gym.error.ResetNeeded):
 class Env(gym.Env[Any, Any]):
     """Any hylo-gym environment. `gymnasium.make` builds it; docs/gymnasium.md has the keywords."""
 
-    metadata: dict[str, Any] = {"render_modes": []}
+    # `gymnasium.make` reads the class's modes. Each instance declares those that it really has.
+    metadata: dict[str, Any] = {"render_modes": list(RENDER_MODES)}
 
     def __init__(self, *, render_mode: str | None = None, **keywords: Any) -> None:
         self.hooks = self._driver = Driver(1, **keywords)
@@ -31,6 +33,8 @@ class Env(gym.Env[Any, Any]):
         self.description = self._driver.description
         self.observation_space = self.description.observation_space
         self.action_space = self.description.action_space
+        self._rendering = Rendering(self._driver.batch, render_mode)
+        self.metadata = self._rendering.metadata()
         self.render_mode = render_mode
 
     @property
@@ -46,6 +50,8 @@ class Env(gym.Env[Any, Any]):
         task = check_options(options, "task").get("task")
         observation = self._driver.reset(_ONLY_SLOT, [seed], None if task is None else [task])
         super().reset(seed=seed)
+        if self.render_mode == "human":
+            self._rendering.show()
         return take(self._driver.format(observation), 0), row_of(reset_info(observation), 0)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -53,6 +59,8 @@ class Env(gym.Env[Any, Any]):
         if not driver.batch.running[0]:
             raise ResetNeededError(NO_EPISODE)
         result = driver.step(as_numbers(action)[None])
+        if self.render_mode == "human":
+            self._rendering.show()
         info = row_of(result.info, 0)
         info["success"] = info["is_success"] = result.success.item()
         return (
@@ -63,5 +71,10 @@ class Env(gym.Env[Any, Any]):
             info,
         )
 
+    def render(self) -> Any:
+        """Return the default camera's frame if `render_mode` is "rgb_array"."""
+        return self._rendering.frames()[0]
+
     def close(self) -> None:
+        self._rendering.close()
         self.native.close()

@@ -14,6 +14,7 @@ from hylo_core.errors import unknown
 from hylo_core.seeds import check_seed
 from hylo_gym.driver import Driver, check_options, reset_info, step_info
 from hylo_gym.env import ResetNeededError
+from hylo_gym.rendering import Rendering
 from hylo_gym.vector_info import with_masks, with_rows
 from hylo_wrappers.trees import put, scatter, take
 
@@ -44,7 +45,8 @@ class VectorEnv(gym.vector.VectorEnv[Any, Any, np.ndarray]):
         self.single_action_space = self.description.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self.metadata = {"render_modes": [], "autoreset_mode": self.autoreset_mode}
+        self._rendering = Rendering(self.native, render_mode)
+        self.metadata = {**self._rendering.metadata(), "autoreset_mode": self.autoreset_mode}
         self.render_mode = render_mode
 
     @property
@@ -69,6 +71,8 @@ class VectorEnv(gym.vector.VectorEnv[Any, Any, np.ndarray]):
         info = with_rows({}, slots, reset_info(observation), self.num_envs)
         if len(slots) < self.num_envs:
             observation = self.native.observe()
+        if self.render_mode == "human":
+            self._rendering.show()
         return self._driver.format(observation), info
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
@@ -95,6 +99,8 @@ class VectorEnv(gym.vector.VectorEnv[Any, Any, np.ndarray]):
             }
             self._autoreset(slots, observations, info)
             info.update(final)
+        if self.render_mode == "human":
+            self._rendering.show()
         return observations, result.reward, result.terminated, result.truncated, info
 
     def _autoreset(self, slots: np.ndarray, observations: Any, info: dict[str, Any]) -> None:
@@ -102,7 +108,12 @@ class VectorEnv(gym.vector.VectorEnv[Any, Any, np.ndarray]):
         put(observations, slots, self._driver.format(fresh))
         with_rows(info, slots, reset_info(fresh), self.num_envs)
 
+    def render(self) -> tuple[Any, ...]:
+        """Return a frame for each slot if `render_mode` is "rgb_array"."""
+        return self._rendering.frames()
+
     def close_extras(self, **kwargs: Any) -> None:
+        self._rendering.close()
         self.native.close()
 
     def _slots_of(self, reset_mask: Any) -> np.ndarray:

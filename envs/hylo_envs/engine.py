@@ -10,13 +10,11 @@ import numpy as np
 from hylo_core import (
     BatchedObservation,
     BatchedStepResult,
-    EnvCapabilities,
     EnvDetails,
     EnvironmentFault,
     EnvSpec,
     FlatState,
     Layout,
-    ObservationSpec,
     Simulator,
     SnapshotError,
     TaskArray,
@@ -30,8 +28,10 @@ from hylo_core.seeds import derive, stream
 from hylo_core.task_array import Scenario
 from hylo_envs.cameras import check_cameras
 from hylo_envs.declarations import check_declarations, check_frames
+from hylo_envs.predicates import Predicates
 from hylo_envs.randomness import Random
 from hylo_envs.rewards import RewardSum
+from hylo_envs.specs import details_of, spec_of
 from hylo_envs.task import Arrays, Outcome, Task
 from hylo_envs.task_settings import TaskSettings
 from hylo_envs.world import World
@@ -59,6 +59,7 @@ class Engine(Simulator):
         self._settings: weakref.WeakKeyDictionary[Scenario, TaskSettings]
         self._settings = weakref.WeakKeyDictionary()
         self._rewards = RewardSum(self.task.reward_terms, batch_size)
+        self._predicates = Predicates(batch_size)
         self._instructions = objects(None, batch_size)
         self._checked = False
         # Constants with a row for each slot: NumPy is quickest on operands of one shape.
@@ -69,34 +70,10 @@ class Engine(Simulator):
         self._period = np.full(batch_size, 1 / self.task.control_hz)
 
     def spec(self) -> EnvSpec:
-        task = self.task
-        return EnvSpec(
-            name=task.name,
-            version=task.version,
-            observation=ObservationSpec(
-                state=self._layout.shapes,
-                cameras={name: (*size, 3) for name, size in self._cameras.items()},
-                units={name: key.unit for name, key in task.state.items() if key.unit},
-            ),
-            action=task.action,
-            control_hz=task.control_hz,
-            capabilities=EnvCapabilities(
-                snapshot=True,
-                render=bool(task.cameras),
-                privileged_state=bool(task.privileged),
-                batch_size=self._batch_size,
-            ),
-        )
+        return spec_of(self.task, self._batch_size, self._cameras)
 
     def details(self) -> EnvDetails:
-        task = self.task
-        return EnvDetails(
-            action_labels=task.action_labels,
-            privileged={name: (key.size,) for name, key in task.privileged.items()},
-            camera_names=task.cameras,
-            reward_weights={name: term.weight for name, term in task.reward_terms.items()},
-            goal=task.goal,
-        )
+        return details_of(self.task)
 
     def check_task(self, spec: TaskSpec) -> None:
         TaskSettings.read(self.task, spec)
@@ -154,19 +131,23 @@ class Engine(Simulator):
             task.episode_keys[group] = keys
             self._rewards.weights[group] = settings.reward_weights
             self._instructions[group] = scenario.spec.instruction
+            self._predicates.assign(group, settings.predicate)
             task.start(group, settings.params, Random(keys))
         world.refresh(slots)
         if not self._checked:
             check_declarations(task, self._no_action)
             self._checked = True
         state = task.observe()
-        return state, task.evaluate(state)
+        outcome = task.evaluate(state)
+        if self._predicates.masks:
+            self._predicates.judge(task, state, outcome, slots)
+        return state, outcome
 
     def step(
         self, actions: np.ndarray, moving: np.ndarray | None, images: bool
     ) -> BatchedStepResult:
         if moving is None:
-            return self._report(actions, self._advance(actions, None), images)
+            return self._report(actions, None, self._advance(actions, None), images)
         # A task acts on every row, so the rows that hold still are put back afterwards.
         held = (~moving).nonzero()[0]
         saved = [(array, array[held]) for array in self._arrays.values()]
@@ -174,7 +155,7 @@ class Engine(Simulator):
         errors = self._advance(actions, moving)
         for array, rows in saved:
             array[held] = rows
-        result = self._report(actions, errors, images)
+        result = self._report(actions, moving, errors, images)
         self._rewards.baselines[held] = baselines
         return result
 
@@ -185,11 +166,13 @@ class Engine(Simulator):
         return errors
 
     def _report(
-        self, actions: np.ndarray, errors: dict[int, str], images: bool
+        self, actions: np.ndarray, moving: np.ndarray | None, errors: dict[int, str], images: bool
     ) -> BatchedStepResult:
         task = self.task
         state = task.observe()
         outcome = task.evaluate(state)
+        if self._predicates.masks:
+            self._predicates.judge(task, state, outcome, moving)
         info = {"sim_error": self._no_text.copy(), "fail_reason": self._no_text.copy()}
         for key, values in outcome.info.items():
             info[key] = values.copy()
@@ -209,7 +192,7 @@ class Engine(Simulator):
         for slot, error in errors.items():
             info["sim_error"][slot], diverged[slot] = error, True
         reward = self._rewards.pay(task.reward(state, outcome, actions))
-        judged = None if task.has_success else self._no_slot.copy()
+        judged = None if task.has_success else self._predicates.judged.copy()
         success = outcome.success.copy()
         return BatchedStepResult(observation, reward, failed, diverged, success, info, None, judged)
 

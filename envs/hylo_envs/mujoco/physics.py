@@ -12,6 +12,7 @@ from mujoco.batch import Batch, SimulationError
 from hylo_core import ConfigError, EnvironmentFault
 from hylo_core.checks import check_count
 from hylo_core.errors import unknown
+from hylo_envs.mujoco.renderer import Renderer
 from hylo_envs.world import World
 
 # Poses and sensors otherwise lag the joint angles by one physics step.
@@ -49,6 +50,7 @@ class Physics(World):
         self._state, self._warnings = self.batch.state, self.batch.warning
         self._default_state = self._state[0].copy()
         self._no_warnings = bytes(self._warnings.nbytes)
+        self._renderer: Renderer | None = None
         if self.batch.nthread > 1:
             _threaded.add(self)
 
@@ -95,6 +97,11 @@ class Physics(World):
             self._warnings[...] = 0
         return errors
 
+    def render(self, camera: str, width: int, height: int, slots: np.ndarray) -> np.ndarray:
+        """Return `(len(slots), height, width, 3)` images. OpenGL starts with the first."""
+        self._renderer = self._renderer or Renderer(self.model)
+        return self._renderer.render(self.batch, camera, width, height, slots)
+
     def fingerprint(self) -> str:
         model, option = self.model, self.model.opt
         solid = (model.geom_contype | model.geom_conaffinity) != 0  # looks may change freely
@@ -107,7 +114,9 @@ class Physics(World):
 
     def close(self) -> None:
         _threaded.discard(self)
-        self.batch = None
+        if self._renderer:
+            self._renderer.close()
+        self.batch = self._renderer = None
 
 
 def _cores() -> int:

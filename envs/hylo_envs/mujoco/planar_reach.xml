@@ -4,7 +4,10 @@
     <flag contact="disable"/>
   </option>
 
+  <!-- Few triangles: without a GPU, they are most of the cost of a small frame. -->
+  <statistic extent="1"/>
   <visual>
+    <quality numslices="24" numstacks="8" numquads="1" shadowsize="0"/>
     <headlight ambient="0.55 0.55 0.55" diffuse="0.45 0.45 0.45" specular="0 0 0"/>
   </visual>
 
@@ -16,7 +19,7 @@
 
   <worldbody>
     <camera name="top" pos="0 0 1.5" fovy="45"/>
-    <geom name="table" type="plane" pos="0 0 -0.03" size="0 0 4" rgba="0.93 0.94 0.96 1"/>
+    <geom name="table" type="plane" pos="0 0 -0.03" size="50 50 100" rgba="0.93 0.94 0.96 1"/>
     <site name="base" type="cylinder" size="0.04 0.025" rgba="0.2 0.23 0.3 1"/>
 
     <body name="upper_arm">

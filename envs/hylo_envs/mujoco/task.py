@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 
 import mujoco
+import numpy as np
 
 from hylo_core import ConfigError
 from hylo_envs.mujoco.physics import Physics
@@ -19,6 +20,10 @@ class MujocoTask(Task):
     def build_model(self) -> mujoco.MjModel:
         """Compile `mjcf`. Override this to assemble a model in code."""
         return mujoco.MjModel.from_xml_path(str(self.mjcf))
+
+    def render(self, camera: str, width: int, height: int, slots: np.ndarray) -> np.ndarray:
+        """Draw through the model's camera of that name."""
+        return self.physics.render(camera, width, height, slots)
 
     def open(self, batch_size: int, threads: int | None) -> World:
         super().open(batch_size, threads)
