@@ -5,7 +5,7 @@ import importlib
 
 from benchmarks.timing import Timer
 
-SUITES = ("interfaces", "memory")
+SUITES = ("interfaces", "memory", "wrappers", "cameras")
 
 
 def main() -> None:

@@ -39,3 +39,9 @@ def run(timer: Timer) -> Iterator[Row]:
         sb3(make_vec_env(REACHER, 256)),
         10,
     )
+    yield timer.ratio(
+        "PointReach vs PlanarReach, 4096 slots",
+        vector(gym.make_vec("hylo/PointReach-v0", 4096)),
+        vector(gym.make_vec(REACH, 4096)),
+        5,
+    )

@@ -244,6 +244,7 @@ class Goal(Contract):
     desired: str
     tolerance: float
     derived: tuple[str, ...] = ()  # other keys that depend on `desired`
+    visible: str | None = None  # a key that is 0 while `desired` is hidden
 
 
 class EnvDetails(Contract):

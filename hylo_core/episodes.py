@@ -63,6 +63,11 @@ class Episodes:
         return self._tasks[np.arange(self.batch_size)]
 
     @property
+    def scenarios(self) -> np.ndarray:
+        """Each slot's TaskSpec and split, without a copy. Read it; don't write to it."""
+        return self._tasks.scenarios
+
+    @property
     def running(self) -> np.ndarray:
         """Which slots are in an episode that hasn't ended. Read it; don't write to it."""
         return self._progress.running
@@ -139,7 +144,8 @@ class Episodes:
 
     def privileged_state(self) -> dict[str, np.ndarray]:
         self._require("privileged_state")
-        self._started(None)
+        if not all_true(self._progress.started):
+            self._started(None)
         return self.simulator.privileged_state()
 
     def render_batch(

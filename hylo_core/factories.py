@@ -21,12 +21,13 @@ from typing import Any, Callable, Union
 from hylo_core.checks import MAX_BATCH_SIZE, check_count
 from hylo_core.contracts import TaskSpec
 from hylo_core.episodes import Episodes
-from hylo_core.errors import ConfigError, unknown
+from hylo_core.errors import ConfigError, TaskError, unknown
 from hylo_core.lifting import ForeignBatch, LiftedEnvironments
 from hylo_core.protocols import BatchedEnvironment, Environment
 from hylo_core.simulator import Simulator
 
 Factory = Union[str, Callable[..., Any]]
+TaskChoice = Union[TaskSpec, str, int]
 
 
 def load(reference: Factory) -> Any:
@@ -80,6 +81,18 @@ def list_tasks(factory: Factory) -> tuple[TaskSpec, ...]:
     """Return a factory's TaskSpecs: its `tasks` is a sequence of them, or returns one."""
     tasks = getattr(load(factory), "tasks", ())
     return tuple(tasks() if callable(tasks) else tasks)
+
+
+def choose_task(tasks: tuple[TaskSpec, ...], choice: TaskChoice) -> TaskSpec:
+    """Return one of `tasks` by id or index. The user's own TaskSpec passes through."""
+    if isinstance(choice, TaskSpec):
+        return choice
+    if not tasks:
+        raise TaskError("This environment lists no tasks. Give its factory a `tasks` attribute.")
+    for index, task in enumerate(tasks):
+        if choice in (task.id, index):
+            return task
+    raise TaskError(unknown("task", choice, (task.id for task in tasks)))
 
 
 def check_keywords(

@@ -5,18 +5,19 @@ from types import ModuleType
 
 from hylo_gym.builtin import register_builtin_environments
 from hylo_gym.describing import describe
+from hylo_gym.evaluation import held_out
 from hylo_gym.native import make_native, tasks
 from hylo_gym.policies import Policy, expert
 from hylo_gym.registry import register
 
-__all__ = ["Policy", "describe", "expert", "make_native", "register", "tasks"]
+__all__ = ["Policy", "describe", "expert", "held_out", "make_native", "register", "tasks"]
 __version__ = "0.1.0"
 
 register_builtin_environments()
 
 
 def __getattr__(name: str) -> ModuleType:
-    """Import the submodules that need torch or MuJoCo only when they are first used."""
-    if name in ("envs", "sb3"):
+    """Import the larger submodules only when they are first used."""
+    if name in ("envs", "keyed", "sb3", "wrappers"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

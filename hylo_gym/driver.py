@@ -21,12 +21,11 @@ from hylo_core.batches import any_true, objects
 from hylo_core.checks import as_numbers, check_count
 from hylo_core.contracts import MAX_STEPS
 from hylo_core.errors import unknown
-from hylo_core.factories import Factory, list_tasks
+from hylo_core.factories import Factory, TaskChoice, choose_task, list_tasks
 from hylo_gym.native import open_batch
 from hylo_gym.observations import ObservationFormat
-from hylo_gym.registry import TaskChoice, choose_task
 from hylo_wrappers.description import Description, action_box
-from hylo_wrappers.hooks import TaskSource
+from hylo_wrappers.hooks import Reporter, TaskSource
 from hylo_wrappers.task_sources import OneTask
 
 
@@ -69,6 +68,7 @@ class Driver:
         )
         self.task_source: TaskSource = OneTask(self.task)
         self.chunk_size: int | None = None
+        self.reporters: dict[str, Reporter] = {}
         self._seeds = np.random.default_rng().integers(2**64, size=batch_size, dtype=np.uint64)
         self._episodes = np.zeros(batch_size, np.uint64)
         self._warned: set[str] = set()
@@ -102,6 +102,8 @@ class Driver:
         self._warn_if_cut_short(chosen)
         observation = self.batch.reset_batch(chosen, slots)
         self._seeds[slots], self._episodes[slots] = slot_seeds, episodes + np.uint64(1)
+        for key, report in self.reporters.items():
+            observation.extra[key] = report(self.batch)[slots]
         return observation
 
     def _warn_if_cut_short(self, tasks: TaskArray) -> None:
@@ -119,8 +121,13 @@ class Driver:
 
     def step(self, actions: Any) -> BatchedStepResult:
         """Step every running slot, by one action or by a chunk of them."""
-        if self.chunk_size is None:
-            return self.batch.step_batch(actions)
+        step = self.batch.step_batch if self.chunk_size is None else self._step_chunks
+        result = step(actions)
+        if self.reporters:
+            result.info.update({key: report(self.batch) for key, report in self.reporters.items()})
+        return result
+
+    def _step_chunks(self, actions: Any) -> BatchedStepResult:
         chunks = as_numbers(actions)
         if chunks.shape[1:2] != (self.chunk_size,):
             raise ActionError(

@@ -1,14 +1,18 @@
 """Running a policy on a fixed list of episodes, each exactly once."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from hylo_core import ConfigError, TaskArray, TaskInstance
+from hylo_core.factories import Factory
 from hylo_gym.policies import Policy
+from hylo_gym.registry import resolve
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,24 @@ class EpisodeResults:
     sim_error: np.ndarray
     returns: np.ndarray
     lengths: np.ndarray
+
+
+def held_out(
+    name: Factory,
+    policy: Policy,
+    episodes: int = 1000,
+    *,
+    num_envs: int = 250,
+    wrappers: Sequence[Any] = (),
+    **keywords: Any,
+) -> EpisodeResults:
+    """Play the first `episodes` of the held-out split of an id's task."""
+    envs: Any = gym.make_vec(resolve(name).gym_spec(), min(num_envs, episodes), **keywords)
+    with contextlib.closing(envs):
+        tasks = TaskArray.from_split(envs.hooks.task, "heldout", episodes)
+        for wrapper in wrappers:
+            envs = wrapper(envs)
+        return run_episodes(envs, policy, tasks)
 
 
 def run_episodes(

@@ -7,12 +7,7 @@ from gymnasium import spaces
 
 from hylo_core import BatchedObservation, ConfigError, FlatState, Layout, ObservationSpec
 from hylo_core.errors import unknown
-from hylo_wrappers.description import state_box
-
-
-def gym_key(native_key: str) -> str:
-    """Stable-Baselines3 names a torch module after each key, and those can't hold a dot."""
-    return native_key.replace(".", "_")
+from hylo_wrappers.description import gym_key, state_box
 
 
 class ObservationFormat:

@@ -6,9 +6,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from hylo_core import CapabilityError, ConfigError, EnvSpec, FlatState, Layout
-from hylo_core.factories import Factory, list_tasks, load
+from hylo_core.factories import Factory, TaskChoice, choose_task, list_tasks, load
 from hylo_gym.native import make_native
-from hylo_gym.registry import TaskChoice, choose_task, resolve
+from hylo_gym.registry import resolve
 
 
 class Policy(Protocol):

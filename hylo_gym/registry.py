@@ -7,11 +7,9 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec as GymSpec
 
-from hylo_core import ConfigError, TaskError, TaskSpec
+from hylo_core import ConfigError
 from hylo_core.errors import unknown
-from hylo_core.factories import Factory, import_source, list_tasks, load
-
-TaskChoice = TaskSpec | str | int
+from hylo_core.factories import Factory, choose_task, import_source, list_tasks, load
 
 
 @dataclass(frozen=True)
@@ -107,15 +105,3 @@ def resolve(target: Factory) -> Entry:
         raise ConfigError(unknown("environment", key, [*ids, *names]))
     load(target)
     return Entry(target, target)
-
-
-def choose_task(tasks: tuple[TaskSpec, ...], choice: TaskChoice) -> TaskSpec:
-    """Return one of `tasks` by id or index. The user's own TaskSpec passes through."""
-    if isinstance(choice, TaskSpec):
-        return choice
-    if not tasks:
-        raise TaskError("This environment lists no tasks. Give its factory a `tasks` attribute.")
-    for index, task in enumerate(tasks):
-        if choice in (task.id, index):
-            return task
-    raise TaskError(unknown("task", choice, (task.id for task in tasks)))

@@ -15,8 +15,8 @@ from hylo_core.seeds import check_seed
 from hylo_gym.driver import Driver, check_options, reset_info, step_info
 from hylo_gym.env import ResetNeededError
 from hylo_gym.rendering import Rendering
-from hylo_gym.vector_info import with_masks, with_rows
 from hylo_wrappers.trees import put, scatter, take
+from hylo_wrappers.vector_info import with_masks, with_rows
 
 Seeds = int | Sequence[int | None] | None
 

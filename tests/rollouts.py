@@ -4,6 +4,7 @@ import numpy as np
 
 import hylo_gym
 from hylo_core import Action, TaskInstance
+from hylo_core.factories import choose_task
 from hylo_gym import registry
 
 REACH = "hylo/PlanarReach-v0"
@@ -12,7 +13,7 @@ BUILTIN_NAMES = sorted({registry.ids[id_].name for id_ in BUILTIN_IDS})
 
 
 def task_of(id_, seed=7, split="train", **changes):
-    spec = registry.choose_task(tuple(hylo_gym.tasks(id_)), registry.resolve(id_).task)
+    spec = choose_task(tuple(hylo_gym.tasks(id_)), registry.resolve(id_).task)
     spec = type(spec)(**{**dict(spec), **changes})
     return TaskInstance(spec=spec, seed=seed, episode_index=seed, split=split)
 

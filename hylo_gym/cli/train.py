@@ -11,6 +11,7 @@ from rich import progress
 
 from hylo_gym import runs
 from hylo_gym.cli.terminal import add_environment, console, positive_integer
+from hylo_gym.evaluation import held_out
 from hylo_gym.recipes import Recipe
 from hylo_gym.registry import resolve
 
@@ -55,11 +56,13 @@ def run(options: argparse.Namespace) -> int:
     print(f"Trained for {model.num_timesteps:,} steps in {seconds:.1f} s. Saved to {folder}")
     if monitoring.stopped:
         raise KeyboardInterrupt
-    results = training.evaluate_held_out(model, entry, recipe, HELD_OUT_EPISODES)
+    results = held_out(
+        options.environment, training.as_policy(model), HELD_OUT_EPISODES, **recipe.keywords
+    )
     solved, errors = int(results.success.sum()), int(results.sim_error.sum())
     rate = solved / HELD_OUT_EPISODES
-    held_out = {"episodes": HELD_OUT_EPISODES, "success_rate": rate, "sim_errors": errors}
-    runs.write_record(folder, record | {"heldout": held_out})
+    summary = {"episodes": HELD_OUT_EPISODES, "success_rate": rate, "sim_errors": errors}
+    runs.write_record(folder, record | {"heldout": summary})
     note = f", {errors} of which ended in a simulator error" if errors else ""
     print(f"Held-out success: {rate:.1%} ({solved} of {HELD_OUT_EPISODES} episodes{note})")
     return 0

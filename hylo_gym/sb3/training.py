@@ -1,8 +1,6 @@
 """PPO with a tuned recipe, and its success on held-out episodes."""
 
-import contextlib
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable
 
 import gymnasium as gym
 import numpy as np
@@ -11,15 +9,11 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import LinearSchedule
 
-from hylo_core import TaskArray
-from hylo_core.factories import list_tasks
 from hylo_core.seeds import check_seed, derive, stream
-from hylo_gym.evaluation import EpisodeResults, run_episodes
+from hylo_gym.policies import Policy
 from hylo_gym.recipes import Recipe
-from hylo_gym.registry import Entry, choose_task
+from hylo_gym.registry import Entry
 from hylo_gym.sb3.vec_env import VecEnv
-
-_EVALUATION_SLOTS = 250
 
 
 def make_ppo(entry: Entry, recipe: Recipe, seed: int) -> PPO:
@@ -68,13 +62,6 @@ class Monitoring(BaseCallback):
         self._report(*self.curve[-1])
 
 
-def evaluate_held_out(model: PPO, entry: Entry, recipe: Recipe, episodes: int) -> EpisodeResults:
-    """Run the deterministic policy on the first episodes of the held-out split."""
-
-    def policy(observations: Any, starts: np.ndarray, instructions: Sequence[str | None]) -> Any:
-        return model.predict(observations, deterministic=True)[0]
-
-    task = choose_task(list_tasks(entry.factory), entry.task)
-    slots = min(episodes, recipe.slots, _EVALUATION_SLOTS)
-    with contextlib.closing(gym.make_vec(entry.gym_spec(), slots, **recipe.keywords)) as envs:
-        return run_episodes(envs, policy, TaskArray.from_split(task, "heldout", episodes))
+def as_policy(model: PPO) -> Policy:
+    """Return the model's deterministic policy."""
+    return lambda observations, *_: model.predict(observations, deterministic=True)[0]

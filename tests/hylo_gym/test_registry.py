@@ -4,6 +4,7 @@ import pytest
 
 import hylo_core as hylo
 import hylo_gym
+from hylo_core.factories import choose_task
 from hylo_gym import registry
 from tests import toys
 from tests.rollouts import BUILTIN_IDS, REACH
@@ -12,7 +13,7 @@ from tests.rollouts import BUILTIN_IDS, REACH
 @pytest.mark.parametrize("id_", BUILTIN_IDS)
 def test_each_id_registers_its_tasks_horizon(id_):
     entry = registry.ids[id_]
-    assert registry.choose_task(hylo_gym.tasks(id_), entry.task).max_steps == entry.horizon
+    assert choose_task(hylo_gym.tasks(id_), entry.task).max_steps == entry.horizon
 
 
 @pytest.mark.parametrize("factory", [toys.COUNTER, toys.Counter, f"{toys.__file__}:Counter"])

@@ -9,8 +9,8 @@ from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
 
 import hylo_gym
-from hylo_core import ConfigError, TaskArray
-from hylo_gym.evaluation import run_episodes
+from hylo_core import ConfigError
+from hylo_gym.sb3.training import as_policy
 from tests.rollouts import BUILTIN_IDS, REACH, assert_same, task_of
 from tests.toys import COUNTER
 
@@ -31,12 +31,7 @@ def test_check_env_passes_and_ppo_learns_saves_and_loads(id_, obs_mode, policy):
 @pytest.mark.slow
 def test_stock_ppo_reaches_95_percent_in_100k_steps():
     model = PPO("MlpPolicy", gym.make(REACH), seed=0).learn(100_000)
-    results = run_episodes(
-        gym.make_vec(REACH, 250),
-        lambda observations, *_: model.predict(observations, deterministic=True)[0],
-        TaskArray.from_split(hylo_gym.tasks(REACH)[0], "heldout", 1000),
-    )
-    assert results.success.mean() >= 0.95
+    assert hylo_gym.held_out(REACH, as_policy(model)).success.mean() >= 0.95
 
 
 def test_episodes_and_successes_are_logged():

@@ -1,6 +1,6 @@
 """What an env's observations and actions mean, as seen through any stack of wrappers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -25,9 +25,11 @@ class Description:
     tasks: tuple[TaskSpec, ...]
     observation_space: spaces.Space[Any]
     action_space: spaces.Space[Any]
-    # The columns of each state key in the flat state. Empty if each key has an entry of its own.
+    # The columns of each state key in the flat observation or, in a Dict, in its "observation"
+    # entry. A state key that isn't listed has an entry of its own.
     layout: dict[str, slice]
-    # The foreign wrapper, if any, above which the spec no longer describes the values.
+    chunk_size: int | None = None  # if set, a step takes that many of the spec's actions
+    # The wrapper, if any, above which the spec no longer describes the values.
     observations_changed_by: str | None = None
     actions_changed_by: str | None = None
 
@@ -35,13 +37,27 @@ class Description:
     def action_labels(self) -> tuple[str, ...]:
         return action_labels(self.spec.action, self.details)
 
+    def read(self, observation: Any, key: str) -> np.ndarray:
+        """Return a view of one state key, with the observation's leading shape."""
+        if key not in self.layout:
+            return observation[gym_key(key)]
+        flat = observation["observation"] if isinstance(observation, dict) else observation
+        return flat[..., self.layout[key]]
+
+    def with_state(self, state: Mapping[str, tuple[int, ...]], **changes: Any) -> "Description":
+        """Return the description of the same env, observed through other state keys."""
+        seen = self.spec.observation
+        units = {key: unit for key, unit in seen.units.items() if key in state}
+        seen = seen.model_copy(update={"state": dict(state), "units": units})
+        return replace(self, spec=self.spec.model_copy(update={"observation": seen}), **changes)
+
     def with_action(self, action: BoxSpace, labels: tuple[str, ...] = ()) -> "Description":
         """Return the description of the same env, driven by another action."""
         return replace(
             self,
             spec=self.spec.model_copy(update={"action": action}),
             details=self.details.model_copy(update={"action_labels": labels}),
-            action_space=action_box(action),
+            action_space=action_box(action, self.chunk_size),
         )
 
 
@@ -50,10 +66,16 @@ def state_box(*shape: int) -> spaces.Box:
     return spaces.Box(-_UNBOUNDED, _UNBOUNDED, shape, np.float32)
 
 
-def action_box(space: BoxSpace) -> spaces.Box:
-    """Return `space` as Gymnasium has it, in float32."""
+def action_box(space: BoxSpace, chunk_size: int | None = None) -> spaces.Box:
+    """Return `space`, or a chunk of it, as Gymnasium has it: in float32."""
     low, high = np.clip([space.low, space.high], -_UNBOUNDED, _UNBOUNDED).astype(np.float32)
-    return spaces.Box(low.reshape(space.shape), high.reshape(space.shape))
+    shape = space.shape if chunk_size is None else (chunk_size, *space.shape)
+    return spaces.Box(np.resize(low, shape), np.resize(high, shape))
+
+
+def gym_key(native_key: str) -> str:
+    """Stable-Baselines3 names a torch module after each key, and those can't hold a dot."""
+    return native_key.replace(".", "_")
 
 
 def single_spaces(env: AnyEnv) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
@@ -90,7 +112,8 @@ def _seen_through(wrapper: AnyEnv, inner: Description) -> Description:
     if action_space != inner.action_space:
         if isinstance(action_space, spaces.Box):
             low, high = action_space.low.ravel().tolist(), action_space.high.ravel().tolist()
-            inner = inner.with_action(BoxSpace(shape=action_space.shape, low=low, high=high))
+            plain = BoxSpace(shape=action_space.shape, low=low, high=high)
+            inner = replace(inner, chunk_size=None).with_action(plain)
         inner = replace(inner, action_space=action_space, actions_changed_by=name)
     if observation_space != inner.observation_space:
         unitless = inner.spec.observation.model_copy(update={"units": {}})

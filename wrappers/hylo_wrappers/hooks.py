@@ -4,11 +4,16 @@ from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
-from hylo_core import EndingRule, TaskArray
+from hylo_core import ConfigError, EndingRule, Episodes, TaskArray
+from hylo_wrappers.base import Wrapper
+from hylo_wrappers.description import layers
 
 # From `(k,)` uint64 slot seeds and counts of episodes since seeding, to those slots' next tasks.
 TaskSource = Callable[[np.ndarray, np.ndarray], TaskArray]
+# Returns a new `(n, …)` array for `info`, after each step and reset and before any autoreset.
+Reporter = Callable[[Episodes], np.ndarray]
 
 
 class Hooks(Protocol):
@@ -16,6 +21,8 @@ class Hooks(Protocol):
 
     task_source: TaskSource
     chunk_size: int | None  # if set, a step takes that many actions for each slot
+    reporters: dict[str, Reporter]
+    batch: Episodes
 
     @property
     def ending(self) -> EndingRule: ...
@@ -25,3 +32,16 @@ class Hooks(Protocol):
 
     def limit_steps(self, max_episode_steps: int) -> None:
         """Truncate every episode after that many single actions."""
+
+
+def hooks_below(wrapper: Wrapper) -> Hooks:
+    """Return the hooks of the base env, unless setting them would bypass something."""
+    name, base = type(wrapper).__name__, wrapper.env.unwrapped
+    if isinstance(base, SyncVectorEnv | AsyncVectorEnv):
+        raise ConfigError(
+            f"{name} can't sit above {type(base).__name__}, which resets its envs by itself. Put "
+            f"it inside, with make_vec(..., wrappers=[{name}]), or use make_vec's default mode."
+        )
+    if any(isinstance(layer, type(wrapper)) for layer in layers(wrapper.env)):
+        raise ConfigError(f"This env already has a {name}, which another would bypass. Use one.")
+    return base.hooks

@@ -1,11 +1,15 @@
 """The tasks that a slot runs, as a function of its seed and its count of episodes."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from hylo_core import TaskArray, TaskSpec
 from hylo_core.batches import objects
-from hylo_core.seeds import derive
+from hylo_core.seeds import derive, split_base, stream, unit_interval
 from hylo_core.task_array import Scenario
+
+_SPLIT_SIZE = np.uint64(10_000)
 
 
 def episode_seeds(slot_seeds: np.ndarray, episodes: np.ndarray) -> np.ndarray:
@@ -23,3 +27,27 @@ class OneTask:
         # The index counts on from the seed, so autoresets visit every stored init state in turn.
         seeds, indices = episode_seeds(slot_seeds, episodes), slot_seeds + episodes
         return TaskArray(objects(self._scenario, len(seeds)), seeds, indices)
+
+
+class TaskMix:
+    """Episodes of several TaskSpecs from one split: in turn or, once it has weights, at random."""
+
+    def __init__(self, specs: Sequence[TaskSpec], split: str) -> None:
+        self._scenarios = np.array([Scenario(spec, split) for spec in specs])
+        self._base = np.uint64(split_base(split))
+        self.weights: np.ndarray | None = None
+
+    def __call__(self, slot_seeds: np.ndarray, episodes: np.ndarray) -> TaskArray:
+        seeds, indices = episode_seeds(slot_seeds, episodes), slot_seeds + episodes
+        if self.weights is None:
+            # Each task's own index rises by one a turn, so that it visits every init state.
+            count = np.uint64(len(self._scenarios))
+            choices, indices = indices % count, slot_seeds + episodes // count
+        else:
+            draws = unit_interval(derive(seeds, stream("task")))
+            totals = self.weights.cumsum()
+            choices = (totals / totals[-1]).searchsorted(draws, side="right")
+        if self._base:  # an evaluation split is a numbered list, whose episode k has seed base + k
+            indices = seeds % _SPLIT_SIZE
+            seeds = self._base + indices
+        return TaskArray(self._scenarios[choices], seeds, indices)

@@ -12,7 +12,7 @@ def take(tree: Any, rows: int | np.ndarray) -> Any:
     return tree[rows]
 
 
-def put(tree: Any, rows: np.ndarray, values: Any) -> None:
+def put(tree: Any, rows: int | np.ndarray, values: Any) -> None:
     """Undo `take`, in place."""
     if isinstance(tree, dict):
         for key, branch in tree.items():
@@ -27,3 +27,10 @@ def scatter(tree: Any, slots: np.ndarray, batch_size: int) -> np.ndarray:
     for row, slot in enumerate(slots.tolist()):
         objects[slot] = take(tree, row)
     return objects
+
+
+def as_batch_of_one(tree: Any) -> Any:
+    """Return one slot's values with a leading axis."""
+    if isinstance(tree, dict):
+        return {key: as_batch_of_one(branch) for key, branch in tree.items()}
+    return np.asarray(tree, object if type(tree) is str else None)[None]

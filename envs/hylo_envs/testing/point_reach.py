@@ -75,7 +75,7 @@ class PointReach(Task):
     )
     reward_terms = {"distance": Term(-1.0)}
     privileged = {"goal": Key(2, "m")}
-    goal = Goal(achieved="pos", desired="goal", tolerance=TOLERANCE, derived=("goal_visible",))
+    goal = Goal(achieved="pos", desired="goal", tolerance=TOLERANCE, visible="goal_visible")
     cameras = ("top",)
 
     class Params(TaskParams):
