@@ -198,3 +198,35 @@ def test_a_nan_late_in_a_chunk_moves_nothing():
     with pytest.raises(hylo.ActionError, match="elbow"):
         env.step([[1, 1], [1, np.nan]])
     assert env.unwrapped.native.snapshot() == before
+
+
+def test_gymnasiums_autoreset_below_begins_a_new_episode():
+    env = gym.wrappers.Autoreset(counter(max_episode_steps=3))
+    env = w.RewardFunction(w.RecordSuccess(env), lambda step: np.ones(1))
+    steps = push(env, 1, 1, 1, 0, 0, 0, 0)
+    assert [step[1] for step in steps] == [1, 1, 1, 0, 1, 1, 1]
+    assert [steps[end][4]["steps_to_success"] for end in (2, 6)] == [3, -1]
+
+
+@pytest.mark.parametrize(
+    ("wrap", "message"),
+    [
+        (lambda env: w.SuccessRule(env, terminate="no"), "True, False or None"),
+        (lambda env: w.RewardFunction(env, "sparse"), "Leave it out"),
+        (lambda env: w.DiscreteActions(env, mask=np.ones(9, bool)), "must be a function"),
+        (lambda env: w.DiscreteActions(env, actions=np.zeros((0, 2))), "table"),
+        (lambda env: w.TaskSampler(env, weights={"fixed": 1}), "order of the tasks"),
+        (lambda env: w.RecordSuccess(gym.wrappers.vector.DictInfoToList(env)), "on last"),
+    ],
+)
+def test_mistaken_arguments_are_refused_at_once(wrap, message):
+    with pytest.raises(hylo.ConfigError, match=message):
+        wrap(gym.make_vec(REACH, 2))
+
+
+def test_refusing_a_foreign_async_env_leaves_its_workers_alive():
+    envs = gym.make_vec("CartPole-v1", 1, "async")
+    with pytest.raises(hylo.ConfigError, match="not a hylo-gym environment"):
+        w.RecordSuccess(envs)
+    envs.reset(seed=0)
+    envs.close()

@@ -86,8 +86,13 @@ class DiscreteActions(Wrapper):
         super().__init__(env)
         box = self.needs_actions()
         self.actions = _grid(box, bins) if actions is None else as_numbers(actions).copy()
-        if self.actions.shape[1:] != box.shape or not np.isfinite(self.actions).all():
+        is_table = self.actions.size and self.actions.shape[1:] == box.shape
+        if not (is_table and np.isfinite(self.actions).all()):
             raise ConfigError(f"actions must be a table of finite rows of shape {box.shape}.")
+        if not (mask is None or callable(mask)):
+            raise ConfigError(
+                f"mask must be a function of the observations and the table, not {mask!r:.80}."
+            )
         self._mask = mask
         self._masks = None if mask else np.ones((*self.batch_shape, len(self.actions)), bool)
         space = spaces.Discrete(len(self.actions))

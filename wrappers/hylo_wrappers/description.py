@@ -92,6 +92,15 @@ def layers(env: AnyEnv) -> Iterator[AnyEnv]:
         yield from layers(env.env)
 
 
+def needs_dict_infos(env: AnyEnv, name: str) -> None:
+    """Refuse, on behalf of `name`, a vector env whose infos have become a list."""
+    if any(isinstance(layer, gym.wrappers.vector.DictInfoToList) for layer in layers(env)):
+        raise ConfigError(
+            f"{name} reads a vector env's info as a dict, and DictInfoToList has made it a list. "
+            "Leave DictInfoToList out, or put it on last."
+        )
+
+
 def describe(env: AnyEnv) -> Description:
     """Return the description of `env`, less whatever a foreign wrapper has made untrue."""
     own = getattr(env, "description", None)
@@ -101,7 +110,8 @@ def describe(env: AnyEnv) -> Description:
         return _seen_through(env, describe(env.env))
     if isinstance(env, SyncVectorEnv):
         return describe(env.envs[0])
-    if isinstance(env, AsyncVectorEnv):
+    # Asked first, because a call that fails kills an AsyncVectorEnv's workers.
+    if isinstance(env, AsyncVectorEnv) and all(env.call("has_wrapper_attr", "description")):
         return _seen_through(env, env.get_attr("description")[0])
     raise ConfigError(f"{env} is not a hylo-gym environment, so it has no description.")
 

@@ -10,6 +10,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
 from hylo_core.batches import any_true, row_of
+from hylo_wrappers.description import layers, needs_dict_infos
 from hylo_wrappers.trees import as_batch_of_one, put, scatter, take
 from hylo_wrappers.vector_info import add_rows
 
@@ -34,6 +35,8 @@ class EnvShell(gym.Wrapper[Any, Any, Any, Any]):
     def attach(self: Any, env: gym.Env[Any, Any]) -> None:
         gym.Wrapper.__init__(self, env)
         self.batch_shape = ()
+        self._autoresets = any(isinstance(layer, gym.wrappers.Autoreset) for layer in layers(env))
+        self._due = False  # whether the next step is an autoreset
 
     def set_spaces(self, observations: gym.Space[Any], actions: gym.Space[Any]) -> None:
         self.observation_space, self.action_space = observations, actions
@@ -42,6 +45,7 @@ class EnvShell(gym.Wrapper[Any, Any, Any, Any]):
         self: Any, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
+        self._due = False
         self.restart(_ONLY_SLOT)
         return self.transform_observation(observation, info), info
 
@@ -49,7 +53,10 @@ class EnvShell(gym.Wrapper[Any, Any, Any, Any]):
         result = self.env.step(self.transform_action(action))
         observation, reward, terminated, truncated, info = result
         observation = self.transform_observation(observation, info)
-        if self.reads_steps:
+        is_restart, self._due = self._due, self._autoresets and (terminated or truncated)
+        if is_restart:
+            self.restart(_ONLY_SLOT)
+        elif self.reads_steps:
             fields = observation, action, reward, terminated, truncated, info
             rewards, summary = self.transform_step(Step(*map(as_batch_of_one, fields)))
             reward = float(rewards[0])
@@ -62,6 +69,7 @@ class VectorShell(VectorWrapper):
     """`self` is also the `Wrapper` whose methods these call."""
 
     def attach(self: Any, env: VectorEnv[Any, Any, Any]) -> None:
+        needs_dict_infos(env, type(self).__name__)
         VectorWrapper.__init__(self, env)
         self.batch_shape = (env.num_envs,)
         self._mode = env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)

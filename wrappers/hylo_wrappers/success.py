@@ -23,6 +23,8 @@ class SuccessRule(Wrapper):
 
     def __init__(self, env: AnyEnv, hold_steps: int = 1, terminate: bool | None = None) -> None:
         super().__init__(env)
+        if terminate not in (None, False, True):
+            raise ConfigError(f"terminate must be True, False or None, not {terminate!r:.80}.")
         hooks = hooks_below(self)
         hooks.ending = EndingRule(
             hooks.ending.terminate_on_success if terminate is None else terminate,
@@ -68,6 +70,11 @@ class RewardFunction(Wrapper):
 
     def __init__(self, env: AnyEnv, function: Callable[[Step], ArrayLike] = sparse_reward) -> None:
         super().__init__(env)
+        if not callable(function):
+            raise ConfigError(
+                f"Expected a function from a Step to rewards, not {function!r:.80}. Leave it out "
+                "for a sparse reward."
+            )
         self._function = function
 
     def transform_step(self, step: Step) -> tuple[np.ndarray, dict[str, np.ndarray]]:

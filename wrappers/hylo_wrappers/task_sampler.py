@@ -59,15 +59,18 @@ class TaskSampler(Wrapper):
 
     @weights.setter
     def weights(self, weights: ArrayLike | None) -> None:
-        values = None if weights is None else np.array(weights, float)
+        try:
+            values = None if weights is None else np.array(weights, float)
+        except (TypeError, ValueError):
+            values = np.empty(0)  # refused below
         if values is not None and not (
             values.shape == (len(self.task_specs),)
             and (values >= 0).all()
             and 0 < values.sum() < np.inf
         ):
             raise ConfigError(
-                f"weights must be {len(self.task_specs)} finite numbers, none negative and not "
-                f"all zero, not {weights!r:.80}."
+                f"weights must be {len(self.task_specs)} finite numbers in the order of the tasks, "
+                f"none negative and not all zero, not {weights!r:.80}."
             )
         self._mix.weights = values
 
