@@ -14,12 +14,19 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 from hylo_core import ConfigError
 from hylo_core.batches import any_true
 from hylo_core.factories import Factory
+from hylo_core.seeds import check_seed
 from hylo_gym.registry import resolve
 from hylo_gym.sb3.slot_infos import slot_infos
-from hylo_wrappers.description import layers
+from hylo_wrappers.description import layers, needs_dict_infos
 from hylo_wrappers.trees import take
 
 Envs = VectorEnv[Any, Any, Any]
+# Keywords of the functions that make_vec_env resembles: SB3's own, and gymnasium.make_vec.
+_MISTAKEN_KEYWORDS = {
+    "env_kwargs": "Pass the environment's keywords directly",
+    "wrapper_class": "Pass wrappers=[...]",
+    "num_envs": "Pass n_envs",
+}
 
 
 class VecEnv(sb3.VecEnv):
@@ -28,6 +35,7 @@ class VecEnv(sb3.VecEnv):
     def __init__(self, envs: Envs) -> None:
         if not isinstance(envs, VectorEnv):
             raise ConfigError(f"Expected a VectorEnv from gymnasium.make_vec, not {envs!r:.80}.")
+        needs_dict_infos(envs, "VecEnv")
         self.vector_env = envs
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self._resets_itself = envs.metadata.get("autoreset_mode") is AutoresetMode.SAME_STEP
@@ -105,9 +113,17 @@ class VecEnv(sb3.VecEnv):
         return [getattr(owner, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        if len(set(self._get_indices(indices))) != self.num_envs:
+        owner, base = self._owner(attr_name), self.vector_env.unwrapped
+        slots = list(self._get_indices(indices))
+        if owner is None and isinstance(base, SyncVectorEnv):
+            for slot in slots:
+                base.envs[slot].set_wrapper_attr(attr_name, value)
+        elif len(set(slots)) != self.num_envs:
             raise ConfigError(f"The slots of a batch share {attr_name!r}. Leave indices out.")
-        setattr(self._owner(attr_name) or self.vector_env, attr_name, value)
+        elif owner is None and isinstance(base, AsyncVectorEnv):
+            base.set_attr(attr_name, [value] * self.num_envs)
+        else:
+            setattr(owner or self.vector_env, attr_name, value)
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
@@ -115,7 +131,10 @@ class VecEnv(sb3.VecEnv):
         """Call a method of the vector env once. A call without arguments may answer by slot."""
         owner, slots = self._owner(method_name), self._get_indices(indices)
         if owner is None:
-            results = self._per_slot_envs(method_name).call(method_name, *args, **kwargs)
+            base = self._per_slot_envs(method_name)
+            if isinstance(base, SyncVectorEnv):
+                return [base.envs[i].get_wrapper_attr(method_name)(*args, **kwargs) for i in slots]
+            results = base.call(method_name, *args, **kwargs)
             return [results[slot] for slot in slots]
         result = getattr(owner, method_name)(*args, **kwargs)
         by_slot = not (args or kwargs) and np.shape(result)[:1] == (self.num_envs,)
@@ -146,10 +165,27 @@ def make_vec_env(
     **keywords: Any,
 ) -> VecEnv:
     """Return `n_envs` slots of an id as one VecEnv. `wrappers` go on first, innermost first."""
-    keywords.setdefault("autoreset_mode", AutoresetMode.SAME_STEP)
+    for theirs, advice in _MISTAKEN_KEYWORDS.items():
+        if theirs in keywords:
+            raise ConfigError(f"hylo_gym.sb3.make_vec_env doesn't take {theirs}. {advice}.")
+    if not isinstance(wrappers, Iterable):
+        raise ConfigError(f"wrappers must be a list, not {wrappers!r:.80}.")
+    seed = None if seed is None else check_seed(seed)
+    mode = gym.VectorizeMode(keywords.get("vectorization_mode") or "vector_entry_point")
+    if mode is gym.VectorizeMode.VECTOR_ENTRY_POINT:
+        keywords.setdefault("autoreset_mode", AutoresetMode.SAME_STEP)
     envs = gym.make_vec(resolve(name).gym_spec(), n_envs, **keywords)
     for wrapper in wrappers:
-        envs = wrapper(envs)
+        try:
+            envs = wrapper(envs)
+        except ValueError as error:
+            if "autoreset_mode" not in str(error):
+                raise
+            envs.close()
+            raise ConfigError(
+                f"{getattr(wrapper, '__name__', wrapper)} refuses this autoreset mode ({error}). "
+                'Pass autoreset_mode="NextStep" to make_vec_env: its episodes are the same.'
+            ) from error
     venv = VecEnv(envs)
     if seed is not None:
         venv.seed(seed)

@@ -11,6 +11,7 @@ from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
 import hylo_gym
 from hylo_core import ConfigError
 from hylo_gym.sb3.training import as_policy
+from hylo_gym.wrappers import TaskSampler
 from tests.rollouts import BUILTIN_IDS, REACH, assert_same, task_of
 from tests.toys import COUNTER
 
@@ -79,3 +80,40 @@ def test_sb3s_own_spawned_workers_find_the_id():
     )
     assert_same(theirs.reset(), hylo_gym.sb3.make_vec_env(REACH, 2, seed=3).reset())
     theirs.close()
+
+
+@pytest.mark.parametrize("mode", ["sync", "async"])
+def test_set_attr_reaches_the_envs_inside_gymnasiums_vector_envs(mode):
+    venv = hylo_gym.sb3.VecEnv(gym.make_vec(REACH, 2, mode, wrappers=[TaskSampler]))
+    venv.set_attr("weights", [1, 0])
+    assert np.array_equal(venv.vector_env.get_attr("weights"), [[1, 0], [1, 0]])
+    venv.close()
+
+
+def test_indices_choose_among_the_envs_of_a_sync_vector_env():
+    venv = hylo_gym.sb3.VecEnv(gym.make_vec(REACH, 3, "sync", wrappers=[TaskSampler]))
+    venv.env_method("set_weights", [1, 0], indices=0)
+    venv.set_attr("weights", [0, 1], indices=[2])
+    first, second, third = venv.get_attr("weights")
+    assert (list(first), second, list(third)) == ([1, 0], None, [0, 1])
+
+
+def test_make_vec_env_takes_the_sync_mode_and_a_numpy_seed():
+    venv = hylo_gym.sb3.make_vec_env(REACH, 2, seed=np.int64(3), vectorization_mode="sync")
+    assert_same(venv.reset(), hylo_gym.sb3.make_vec_env(REACH, 2, seed=3).reset())
+
+
+@pytest.mark.parametrize(
+    ("keywords", "advice"),
+    [
+        ({"wrappers": [gym.wrappers.vector.NormalizeObservation]}, 'autoreset_mode="NextStep"'),
+        ({"wrappers": [gym.wrappers.vector.DictInfoToList]}, "Leave DictInfoToList out"),
+        ({"wrappers": TaskSampler}, "must be a list"),
+        ({"wrapper_class": TaskSampler}, "Pass wrappers="),
+        ({"env_kwargs": {"obs_mode": "dict"}}, "keywords directly"),
+        ({"num_envs": 2}, "Pass n_envs"),
+    ],
+)
+def test_make_vec_env_says_what_to_pass_instead(keywords, advice):
+    with pytest.raises(ConfigError, match=advice):
+        hylo_gym.sb3.make_vec_env(REACH, **keywords)
