@@ -1,5 +1,7 @@
 """Reading actions from bytes. Every check comes before any env moves."""
 
+import functools
+import operator
 from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
@@ -37,6 +39,25 @@ class FlatActions(FlatSpace):
         rows = np.frombuffer(b"".join(actions), self.dtype).reshape(len(actions), self.size)
         self._check(rows, uuids)
         return rows
+
+    def rows_from_policy(self, actions: Any, uuids: Sequence[UUID]) -> np.ndarray:
+        """Return a policy's actions as rows, unless reshaping or casting would change them."""
+        parts = []
+        for leaf, path in zip(self.leaves, self._paths, strict=True):
+            try:
+                part = np.asarray(functools.reduce(operator.getitem, path, actions), np.float64)
+            except (LookupError, TypeError, ValueError):
+                raise ActionError(
+                    f"The policy must return a batch of {self.space}, not {actions!r:.80}."
+                ) from None
+            shape = (len(uuids), *leaf.shape)
+            # Only axes of length 1 may differ: reshaping any others would mix the envs' actions.
+            if part.squeeze().shape != tuple(length for length in shape if length != 1):
+                raise ActionError(f"The policy must return shape {shape}, not {part.shape}.")
+            parts.append(part.reshape(len(uuids), -1))
+        rows = np.concatenate(parts, axis=1)
+        self._check(rows, uuids)
+        return rows.astype(self.dtype)
 
     def _check(self, rows: np.ndarray, uuids: Sequence[UUID]) -> None:
         # A SyncVectorEnv would find a bad action only after stepping the envs before it.

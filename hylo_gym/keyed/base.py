@@ -131,7 +131,7 @@ class Handle(ABC):
         while True:
             observations = self._observations.unflatten(self._current_rows())
             actions = policy(observations, starts, self._instructions())
-            steps = self._step(row_bytes(self._actions.flatten(actions, count)))
+            steps = self._step(row_bytes(self._actions.rows_from_policy(actions, self.uuids)))
             for slot, step in enumerate(steps):
                 if step.episode_return is not None:
                     returns.setdefault(slot, step.episode_return)

@@ -16,6 +16,7 @@ from hylo_gym.keyed.masks import masks_in
 from hylo_gym.keyed.results import EpisodeReturn, Info, Kind, Reset, Step
 from hylo_gym.policies import Policy
 from hylo_gym.vector_env import VectorEnv
+from hylo_wrappers.description import needs_dict_infos
 
 
 class VectorHandle(Handle):
@@ -24,6 +25,7 @@ class VectorHandle(Handle):
     def __init__(
         self, env: gym.vector.VectorEnv[Any, Any, Any], episode_return: EpisodeReturn
     ) -> None:
+        needs_dict_infos(env, "A handle")
         spaces = env.single_observation_space, env.single_action_space
         super().__init__(env, env.num_envs, *spaces, episode_return)
         self._slots = {uuid: slot for slot, uuid in enumerate(self.uuids)}
@@ -43,6 +45,10 @@ class VectorHandle(Handle):
         with self._lock:
             if "reset_mask" in (options or ()):
                 raise ConfigError("Name the envs to reset by UUID, not with a reset_mask.")
+            if not (uuids is None or isinstance(uuids, Iterable)):
+                raise ConfigError(
+                    f"Expected a list of UUIDs, not {uuids!r:.80}. Pass a seed as seed=."
+                )
             named = self.uuids if uuids is None else list(uuids)
             slots = np.array(self._slots_of(named), np.intp)
             if not named:
@@ -61,7 +67,14 @@ class VectorHandle(Handle):
     ) -> dict[UUID, Step]:
         """Step every env. `actions` holds one for each UUID, in any order."""
         pairs = list(actions.items() if isinstance(actions, Mapping) else actions)
-        slots = self._slots_of([uuid for uuid, _ in pairs])
+        try:
+            named = [uuid for uuid, _ in pairs]
+        except (TypeError, ValueError):
+            raise ActionError(
+                f"Expected a dict or pairs of UUID and bytes, not {actions!r:.80}. "
+                "No env has moved."
+            ) from None
+        slots = self._slots_of(named)
         if len(slots) < len(self.uuids):
             missing = min(set(range(len(self.uuids))).difference(slots))
             raise ActionError(
@@ -83,8 +96,9 @@ class VectorHandle(Handle):
         try:
             slots = [self._slots[uuid] for uuid in uuids]
         except KeyError as error:
+            as_text = ", not their strings" if isinstance(error.args[0], str) else ""
             raise ConfigError(
-                f"Unknown UUID {error}. Use those of handle.uuids. No env has changed."
+                f"Unknown UUID {error}. Use those of handle.uuids{as_text}. No env has changed."
             ) from None
         if len(set(slots)) < len(slots):
             twice = self.uuids[np.bincount(slots).argmax()]

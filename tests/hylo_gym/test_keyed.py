@@ -330,3 +330,31 @@ def test_what_has_no_flat_form_is_refused():
         handle(Echo(spaces.Text(5)))
     with pytest.raises(ConfigError, match="make_vec"):
         handle(POINT)
+
+
+@pytest.mark.parametrize(
+    ("wrap", "actions", "message"),
+    [
+        (lambda envs: envs, np.zeros((2, 3)), r"shape \(3, 2\), not \(2, 3\)"),
+        (hylo_gym.wrappers.DiscreteActions, [1, 1.7, 1], "1.7, but it must be an integer"),
+        (hylo_gym.wrappers.NamedActions, np.zeros((3, 2)), "a batch of Dict"),
+    ],
+)
+def test_a_policys_actions_are_not_reshaped_or_rounded_to_fit(wrap, actions, message):
+    with pytest.raises(ActionError, match=message):
+        handle(wrap(gym.make_vec(POINT, 3))).run_environment(lambda *_: actions)
+
+
+def test_calls_in_the_wrong_form_are_told_the_right_one():
+    envs = handle(gym.make_vec(POINT, 2))
+    envs.reset(seed=0)
+    for mistake in (0, envs.uuids[0]):
+        with pytest.raises(ConfigError, match="list of UUIDs"):
+            envs.reset(mistake)
+    with pytest.raises(ConfigError, match="not their strings"):
+        envs.reset([str(envs.uuids[0])])
+    for mistake in (f32(0, 0, 0, 0), [f32(0, 0)] * 2):
+        with pytest.raises(ActionError, match="pairs of UUID and bytes"):
+            envs.step_bytes(mistake)
+    with pytest.raises(ConfigError, match="DictInfoToList"):
+        handle(gym.wrappers.vector.DictInfoToList(gym.make_vec(POINT, 2)))
