@@ -11,7 +11,7 @@ from hylo_gym.wrappers import GoalConditioned
 ID = "hylo/PlanarReach-v0"
 
 
-def train(steps: int = 400_000, seed: int = 0) -> float:
+def train(steps: int = 300_000, seed: int = 0) -> float:
     """Return the success rate on held-out episodes."""
     torch.set_num_threads(1)
     # Relabelled episodes don't end at their new goal, so the real ones shouldn't either.
@@ -24,7 +24,8 @@ def train(steps: int = 400_000, seed: int = 0) -> float:
         replay_buffer_class=HerReplayBuffer,
         policy_kwargs={"net_arch": [64, 64]},
         learning_starts=32 * 60,
-        learning_rate=3e-3,
+        learning_rate=lambda remaining: 4e-3 * remaining,
+        gradient_steps=2,
         ent_coef="auto_0.1",
         gamma=0.95,
         tau=0.02,
