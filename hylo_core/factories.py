@@ -28,6 +28,11 @@ from hylo_core.simulator import Simulator
 
 Factory = Union[str, Callable[..., Any]]
 TaskChoice = Union[TaskSpec, str, int]
+# What the layers above a factory take, which a mistyped keyword may have been meant for.
+_SHARED_KEYWORDS = """
+    task obs_mode render_mode terminate_on_success max_episode_steps autoreset_mode
+    runtime url workers engine
+""".split()  # noqa: SIM905
 
 
 def load(reference: Factory) -> Any:
@@ -80,7 +85,8 @@ def _import_file(path: Path) -> ModuleType:
 def list_tasks(factory: Factory) -> tuple[TaskSpec, ...]:
     """Return a factory's TaskSpecs: its `tasks` is a sequence of them, or returns one."""
     tasks = getattr(load(factory), "tasks", ())
-    return tuple(tasks() if callable(tasks) else tasks)
+    tasks = tasks() if callable(tasks) else tasks
+    return (tasks,) if isinstance(tasks, TaskSpec) else tuple(tasks)
 
 
 def choose_task(tasks: tuple[TaskSpec, ...], choice: TaskChoice) -> TaskSpec:
@@ -103,7 +109,9 @@ def check_keywords(
     if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters.values()):
         for keyword in keywords:
             if keyword not in parameters:
-                raise ConfigError(unknown("keyword", keyword, [*parameters, *also]))
+                raise ConfigError(
+                    unknown("keyword", keyword, [*parameters, *also, *_SHARED_KEYWORDS])
+                )
 
 
 def open_simulator(factory: Factory, batch_size: int, keywords: Mapping[str, Any]) -> Simulator:

@@ -113,8 +113,9 @@ class VectorEnv(gym.vector.VectorEnv[Any, Any, np.ndarray]):
         return self._rendering.frames()
 
     def close_extras(self, **kwargs: Any) -> None:
-        self._rendering.close()
-        self.native.close()
+        if hasattr(self, "_rendering"):  # Gymnasium 1.2 closes even an env that failed to build
+            self._rendering.close()
+            self.native.close()
 
     def _slots_of(self, reset_mask: Any) -> np.ndarray:
         if reset_mask is None:

@@ -1,9 +1,31 @@
-"""Checks that a task's methods return what its class declares."""
+"""Checks on what a task's class declares, and that its methods return that."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from hylo_core import EnvironmentFault
-from hylo_envs.task import Task
+from hylo_core import BoxSpace, ConfigError, EnvironmentFault, TaskSpec
+from hylo_envs.rewards import Term
+from hylo_envs.task import Key, Outcome, Task
+
+_ATTRIBUTES: dict[str, Any] = {"name": str, "control_hz": int | float, "action": BoxSpace}
+_COLLECTIONS = {"tasks": TaskSpec, "state": Key, "privileged": Key, "reward_terms": Term}
+
+
+def check_attributes(task: Task) -> None:
+    owner = type(task).__name__
+    for name, kind in _ATTRIBUTES.items():
+        if not isinstance(getattr(task, name, None), kind):
+            raise ConfigError(f"{owner} must declare {name}, as {getattr(kind, '__name__', kind)}.")
+    for name, kind in _COLLECTIONS.items():
+        declared = getattr(task, name, None)
+        items = list(declared.values()) if isinstance(declared, Mapping) else declared
+        if not isinstance(items, Sequence) or not all(isinstance(item, kind) for item in items):
+            form = "a tuple" if name == "tasks" else "a dict"
+            raise ConfigError(
+                f"{owner}.{name} must be {form} of {kind.__name__}, not {declared!r:.80}."
+            )
 
 
 def check_declarations(task: Task, actions: np.ndarray) -> None:
@@ -15,6 +37,7 @@ def check_declarations(task: Task, actions: np.ndarray) -> None:
         found = [(name, np.shape(values)) for name, values in arrays.items()]
         _expect(task, method, found, [(name, (n, key.size)) for name, key in keys.items()])
     outcome = task.evaluate(state)
+    _expect(task, "evaluate", type(outcome).__name__, Outcome.__name__)
     for name, mask in {"success": outcome.success, **outcome.failures}.items():
         _expect(task, "evaluate", (name, mask.shape, mask.dtype.name), (name, (n,), "bool"))
     for name, values in outcome.info.items():

@@ -27,7 +27,7 @@ from hylo_core.factories import check_keywords
 from hylo_core.seeds import derive, stream
 from hylo_core.task_array import Scenario
 from hylo_envs.cameras import check_cameras
-from hylo_envs.declarations import check_declarations, check_frames
+from hylo_envs.declarations import check_attributes, check_declarations, check_frames
 from hylo_envs.predicates import Predicates
 from hylo_envs.randomness import Random
 from hylo_envs.rewards import RewardSum
@@ -53,6 +53,7 @@ class Engine(Simulator):
     ) -> None:
         check_keywords(task, keywords, also=("threads", "cameras"))
         self.task = task(**keywords)
+        check_attributes(self.task)
         self._batch_size, self._threads = batch_size, threads
         self._cameras = check_cameras(cameras, self.task.cameras)
         self._layout = Layout({name: (key.size,) for name, key in self.task.state.items()})

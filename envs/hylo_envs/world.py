@@ -2,8 +2,26 @@
 
 import numpy as np
 
+from hylo_core import ConfigError
 
-class World:
+
+class KeepsLiveArrays:
+    """Refuses `x.name = values` where `x.name[:] = values` was meant, which would do nothing."""
+
+    def is_live(self, array: np.ndarray) -> bool:
+        return True
+
+    def __setattr__(self, name: str, value: object) -> None:
+        old = vars(self).get(name)
+        if isinstance(old, np.ndarray) and value is not old and self.is_live(old):
+            raise ConfigError(
+                f"The engine holds the array {name!r}, so it can't be replaced. Write into it: "
+                f"{name}[:] = ..."
+            )
+        super().__setattr__(name, value)
+
+
+class World(KeepsLiveArrays):
     """The world of a task that moves its own arrays. A back end overrides every method."""
 
     def arrays(self) -> dict[str, np.ndarray]:

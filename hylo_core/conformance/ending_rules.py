@@ -100,6 +100,14 @@ def horizon(subject: Subject) -> str:
 
 def sim_errors(subject: Subject) -> str:
     seen = sum(_surfaced(sample.task, sample.frames) for sample in subject.samples)
+    if seen == len(subject.samples):
+        task, middle = subject.instance(0), np.mean(subject.bounds, axis=0)
+        frames = subject.player.play(task, middle.reshape(1, *subject.spec.action.shape))
+        if frames[-1].sim_error:
+            raise ViolationError(
+                f"Even the mildest action ends {where(task)} at once: {frames[-1].sim_error}.",
+                "Find what is not finite after one step.",
+            )
     diverge = subject.help.diverge
     if diverge is not None:
         for number in range(2):  # twice, because some simulators warn only the first time

@@ -143,3 +143,29 @@ def test_a_threaded_batch_used_after_fork_raises_and_does_not_hang():
     child.start()
     child.join(30)
     assert child.exitcode == 0
+
+
+@pytest.mark.parametrize(
+    "act",
+    [
+        lambda task, actions: setattr(task.physics, "ctrl", actions),
+        lambda task, actions: setattr(task, "burnt", task.burnt + 1),
+    ],
+)
+def test_replacing_an_array_that_the_engine_holds_is_refused(act):
+    batch = started(type("Slip", (Rocket,), {"act": act}), 2)
+    with pytest.raises(hylo.ConfigError, match=r"\[:\] ="):
+        batch.step_batch(np.zeros((2, 2)))
+
+
+@pytest.mark.parametrize(
+    "slip", [{"name": None}, {"state": {"pos": 1}}, {"reward_terms": {"fuel": -1.0}}]
+)
+def test_a_wrong_declaration_is_named(slip):
+    with pytest.raises(hylo.ConfigError, match=next(iter(slip))):
+        hylo_gym.make_native(type("Slip", (Rocket,), slip))
+
+
+def test_a_task_whose_reward_is_always_nan_does_not_conform():
+    broken = type("Broken", (Rocket,), {"reward": lambda *_: {"fuel": np.nan}})
+    assert hylo.conformance.check(broken)["sim_errors"].status == "failed"

@@ -117,3 +117,8 @@ def test_make_vec_env_takes_the_sync_mode_and_a_numpy_seed():
 def test_make_vec_env_says_what_to_pass_instead(keywords, advice):
     with pytest.raises(ConfigError, match=advice):
         hylo_gym.sb3.make_vec_env(REACH, **keywords)
+
+
+def test_describe_sees_through_a_vec_env():
+    venv = VecNormalize(hylo_gym.sb3.make_vec_env(REACH, 2))
+    assert hylo_gym.describe(venv).spec.name == "mujoco.planar_reach"
