@@ -5,7 +5,7 @@ import importlib
 
 from benchmarks.timing import Timer
 
-SUITES = ("interfaces", "memory", "wrappers", "cameras")
+SUITES = ("interfaces", "memory", "wrappers", "cameras", "remote")
 
 
 def main() -> None:

@@ -34,6 +34,7 @@ from hylo_core.errors import (
     EpisodeError,
     HyloError,
     MissingDependencyError,
+    RecoveryWarning,
     SnapshotError,
     TaskError,
 )
@@ -79,6 +80,7 @@ __all__ = [
     "ObservationSpec",
     "Predicate",
     "PrivilegedStateSource",
+    "RecoveryWarning",
     "Renderable",
     "SeedInit",
     "Simulator",

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from hylo_core.batches import all_true
-from hylo_core.contracts import BoxSpace, EnvDetails
-from hylo_core.errors import ActionError, ConfigError
+from hylo_core.contracts import BoxSpace, EnvDetails, EnvSpec
+from hylo_core.errors import ActionError, CapabilityError, ConfigError, unknown
 
 MAX_BATCH_SIZE = 2**20
 MAX_IMAGE_SIDE = 4096
@@ -72,6 +72,20 @@ def check_slots(env_ids: Any, batch_size: int) -> np.ndarray:
             return slots.astype(np.intp, copy=False)
     raise ConfigError(
         f"env_ids must list distinct integers from 0 to {batch_size - 1}, not {env_ids!r:.80}."
+    )
+
+
+def check_capability(spec: EnvSpec, capability: str) -> None:
+    if not getattr(spec.capabilities, capability):
+        raise CapabilityError(f"{spec.name} doesn't declare {capability!r}.")
+
+
+def check_camera(details: EnvDetails, camera: Any, width: Any, height: Any) -> tuple[int, int]:
+    """Return the width and height of a frame that can be rendered."""
+    if not isinstance(camera, str) or (details.camera_names and camera not in details.camera_names):
+        raise ConfigError(unknown("camera", camera, details.camera_names))
+    return check_count("width", width, MAX_IMAGE_SIDE), check_count(
+        "height", height, MAX_IMAGE_SIDE
     )
 
 

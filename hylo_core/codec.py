@@ -20,7 +20,12 @@ _NUMERIC_DTYPE = re.compile(r"[<>|=]?[biuf][1248]")
 
 def to_json(tree: Any) -> Any:
     """Return `tree` with its arrays and bytes replaced by their JSON forms."""
-    return json.loads(json.dumps(tree, default=_inline))
+    return json.loads(to_text(tree))
+
+
+def to_text(tree: Any) -> str:
+    """Return `to_json(tree)` as one line of text."""
+    return json.dumps(tree, default=_inline)
 
 
 def from_json(tree: Any) -> Any:

@@ -12,17 +12,15 @@ import numpy as np
 
 from hylo_core import snapshots
 from hylo_core.batches import BatchedObservation, BatchedStepResult, Layout, all_true, any_true
-from hylo_core.checks import MAX_IMAGE_SIDE, ActionCheck, action_labels, check_count, check_slots
+from hylo_core.checks import ActionCheck, action_labels, check_camera, check_capability, check_slots
 from hylo_core.contracts import EnvDetails, EnvSpec, TaskInstance
 from hylo_core.endings import EndingRule, Horizon
 from hylo_core.errors import (
     CapabilityError,
-    ConfigError,
     EnvironmentFault,
     EpisodeError,
     SnapshotError,
     TaskError,
-    unknown,
 )
 from hylo_core.progress import Progress
 from hylo_core.simulator import Simulator
@@ -143,7 +141,7 @@ class Episodes:
         return self.step_batch(idle, np.empty(0, int)).observation
 
     def privileged_state(self) -> dict[str, np.ndarray]:
-        self._require("privileged_state")
+        check_capability(self._spec, "privileged_state")
         if not all_true(self._progress.started):
             self._started(None)
         return self.simulator.privileged_state()
@@ -152,11 +150,8 @@ class Episodes:
         self, camera: str, *, width: int, height: int, env_ids: np.ndarray | None = None
     ) -> np.ndarray:
         """Return `(len(env_ids), height, width, 3)` upright uint8 images."""
-        self._require("render")
-        if self._details.camera_names and camera not in self._details.camera_names:
-            raise ConfigError(unknown("camera", camera, self._details.camera_names))
-        width = check_count("width", width, MAX_IMAGE_SIDE)
-        height = check_count("height", height, MAX_IMAGE_SIDE)
+        check_capability(self._spec, "render")
+        width, height = check_camera(self._details, camera, width, height)
         return self.simulator.render(camera, width, height, self._started(env_ids))
 
     def fingerprint(self) -> str:
@@ -168,7 +163,7 @@ class Episodes:
 
     def snapshot_batch(self, env_ids: np.ndarray | None = None) -> list[bytes]:
         """Return a snapshot of each slot, which any slot of any such env can restore."""
-        self._require("snapshot")
+        check_capability(self._spec, "snapshot")
         slots, fingerprint = self._started(env_ids), self.fingerprint()
         return [
             snapshots.Snapshot(
@@ -183,7 +178,7 @@ class Episodes:
 
     def restore_batch(self, blobs: Sequence[bytes], env_ids: np.ndarray | None = None) -> None:
         """Continue a snapshot in each slot. If one is refused, no slot changes."""
-        self._require("snapshot")
+        check_capability(self._spec, "snapshot")
         slots, fingerprint = check_slots(env_ids, self.batch_size), self.fingerprint()
         if len(blobs) != len(slots):
             raise SnapshotError(f"Got {len(blobs)} snapshots for {len(slots)} slots.")
@@ -234,7 +229,3 @@ class Episodes:
         if any_true(waiting):
             raise EpisodeError(f"Slot {slots[waiting][0]} has no episode. Reset it first.")
         return slots
-
-    def _require(self, capability: str) -> None:
-        if not getattr(self._spec.capabilities, capability):
-            raise CapabilityError(f"{self._spec.name} doesn't declare {capability!r}.")

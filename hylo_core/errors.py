@@ -46,6 +46,10 @@ class EnvironmentFault(HyloError, RuntimeError):  # noqa: N818 - the specificati
     """The environment itself is broken or out of reach."""
 
 
+class RecoveryWarning(RuntimeWarning):
+    """A worker failed, and is being restarted."""
+
+
 def unknown(what: str, name: object, choices: Iterable[str]) -> str:
     """Word the refusal of `name`, with the nearest valid choice and all the others."""
     valid = list(choices)

@@ -161,10 +161,11 @@ class ForeignBatch(_Foreign):
 def stack_rows(rows: Sequence[Mapping[str, Any]]) -> dict[str, np.ndarray]:
     """Join one mapping for each slot. A slot that lacks a key gets a zero, "" or None."""
     keys = dict.fromkeys(key for row in rows for key in row)
-    return {key: _column(key, [row.get(key) for row in rows]) for key in keys}
+    return {key: stack_column(key, [row.get(key) for row in rows]) for key in keys}
 
 
-def _column(key: str, values: list[Any]) -> np.ndarray:
+def stack_column(key: str, values: list[Any]) -> np.ndarray:
+    """Join one key's values. None stands for a slot that lacks it."""
     sample = next((value for value in values if value is not None), None)
     if isinstance(sample, (bool, int, float, np.number, np.bool_, np.ndarray)):
         zero = np.zeros_like(sample)

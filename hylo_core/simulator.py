@@ -46,6 +46,10 @@ class Simulator(ABC):
         """Return what the spec has no field for."""
         return EnvDetails()
 
+    def listed_tasks(self) -> tuple[TaskSpec, ...]:
+        """Return the factory's tasks, if they are known only here, as on a server."""
+        return ()
+
     def check_task(self, spec: TaskSpec) -> None:  # noqa: B027 - optional
         """Raise `TaskError` if it is known ahead of a reset that `spec` can't be honoured."""
 

@@ -12,7 +12,8 @@ from hylo_wrappers import description
 
 def describe(env: description.AnyEnv | Factory, **keywords: Any) -> description.Description:
     """Return the spec and flat layout of an env under any wrappers, or of an id or a name."""
+    env = getattr(getattr(env, "unwrapped", None), "vector_env", env)  # under an SB3 VecEnv
     if isinstance(env, gym.Env | gym.vector.VectorEnv):
         return description.describe(env)
-    with contextlib.closing(gym.make(resolve(env).gym_spec(), **keywords)) as made:
+    with contextlib.closing(gym.make(resolve(env).gym_spec(**keywords), **keywords)) as made:
         return description.describe(made)

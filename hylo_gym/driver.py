@@ -21,8 +21,8 @@ from hylo_core.batches import any_true, objects
 from hylo_core.checks import as_numbers, check_count
 from hylo_core.contracts import MAX_STEPS
 from hylo_core.errors import unknown
-from hylo_core.factories import Factory, TaskChoice, choose_task, list_tasks
-from hylo_gym.native import open_batch
+from hylo_core.factories import Factory, TaskChoice, choose_task
+from hylo_gym.native import open_batch, tasks_of
 from hylo_gym.observations import ObservationFormat
 from hylo_wrappers.description import Description, action_box
 from hylo_wrappers.hooks import Reporter, TaskSource
@@ -47,10 +47,10 @@ class Driver:
     ) -> None:
         if keywords.get("cameras") and obs_mode == "state":
             raise ConfigError('obs_mode="state" has no room for cameras. Leave obs_mode out.')
-        tasks = list_tasks(factory)
+        self.batch = open_batch(factory, batch_size, **keywords)
+        tasks = tasks_of(self.batch, factory)
         own = choose_task(tasks, id_task) if tasks or task is None else None
         self.task = choose_task(tasks, id_task if task is None else task)
-        self.batch = open_batch(factory, batch_size, **keywords)
         self.batch.simulator.check_task(self.task)
         self.batch.set_horizon(Horizon(lifted=own if id_horizon else None))
         self._allowed_steps = id_horizon or MAX_STEPS  # beyond which a task is cut short unasked

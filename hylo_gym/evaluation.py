@@ -35,7 +35,9 @@ def held_out(
     **keywords: Any,
 ) -> EpisodeResults:
     """Play the first `episodes` of the held-out split of an id's task."""
-    envs: Any = gym.make_vec(resolve(name).gym_spec(), min(num_envs, episodes), **keywords)
+    envs: Any = gym.make_vec(
+        resolve(name).gym_spec(**keywords), min(num_envs, episodes), **keywords
+    )
     with contextlib.closing(envs):
         tasks = TaskArray.from_split(envs.hooks.task, "heldout", episodes)
         for wrapper in wrappers:

@@ -6,8 +6,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from hylo_core import CapabilityError, ConfigError, EnvSpec, FlatState, Layout
-from hylo_core.factories import Factory, TaskChoice, choose_task, list_tasks, load
-from hylo_gym.native import make_native
+from hylo_core.factories import Factory, TaskChoice, choose_task, load
+from hylo_gym.native import load_if_here, make_native, tasks_of
 from hylo_gym.registry import resolve
 
 
@@ -51,11 +51,11 @@ class ExpertPolicy:
 def expert(name: Factory, task: TaskChoice | None = None, **keywords: Any) -> ExpertPolicy:
     """Return the scripted policy for an id or a name, and for the keywords the env was given."""
     entry = resolve(name)
-    solver = entry.expert or getattr(load(entry.factory), "expert", None)
+    solver = entry.expert or getattr(load_if_here(entry.factory), "expert", None)
     if solver is None:
         raise CapabilityError(f"{entry.name} has no expert. Name one when you register it.")
     keywords.pop("obs_mode", None)
     with make_native(name, **keywords) as env:
-        spec = env.spec()
-    chosen = choose_task(list_tasks(entry.factory), entry.task if task is None else task)
+        spec, tasks = env.spec(), tasks_of(env.batch, entry.factory)
+    chosen = choose_task(tasks, entry.task if task is None else task)
     return ExpertPolicy(load(solver)(spec, chosen), spec)

@@ -7,9 +7,12 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec as GymSpec
 
-from hylo_core import ConfigError
+from hylo_core import ConfigError, TaskSpec
 from hylo_core.errors import unknown
-from hylo_core.factories import Factory, choose_task, import_source, list_tasks, load
+from hylo_core.factories import Factory, TaskChoice, choose_task, import_source
+from hylo_core.remote.placement import Placement
+
+NO_FACTORY = ""  # for an environment that exists only on a server
 
 
 @dataclass(frozen=True)
@@ -22,12 +25,15 @@ class Entry:
     expert: Factory | None = None
     recipe: Mapping[str, Any] = field(default_factory=dict)
     id: str | None = None
-    task: str | int = 0
+    task: TaskChoice = 0
     horizon: int | None = None
 
-    def gym_spec(self) -> GymSpec:
-        """Return what Gymnasium makes this from. It stands alone, so any worker can use it."""
-        horizon = self.horizon or choose_task(list_tasks(self.factory), self.task).max_steps
+    def gym_spec(self, **keywords: Any) -> GymSpec:
+        """Return what Gymnasium makes this from. It stands alone, so any worker can use it.
+
+        `keywords` may say where the factory is, in case it must be asked for the horizon.
+        """
+        horizon = self.horizon or self._chosen_task(keywords).max_steps
         return GymSpec(
             id=self.id or "hylo/Unregistered-v0",
             entry_point="hylo_gym.env:Env",
@@ -41,6 +47,16 @@ class Entry:
             },
         )
 
+    def _chosen_task(self, keywords: Mapping[str, Any]) -> TaskSpec:
+        from hylo_gym.native import list_tasks_anywhere  # which imports this module
+
+        if isinstance(self.task, TaskSpec):
+            return self.task
+        places = {k: v for k, v in keywords.items() if k in Placement.model_fields}
+        return choose_task(
+            list_tasks_anywhere(self.factory, {**self.keywords, **places}), self.task
+        )
+
 
 names: dict[str, Entry] = {}
 ids: dict[str, Entry] = {}
@@ -48,9 +64,9 @@ ids: dict[str, Entry] = {}
 
 def register(
     name: str,
-    factory: Factory,
+    factory: Factory = NO_FACTORY,
     *,
-    ids: Mapping[str, str | int | tuple[str | int, int]] | Iterable[str] = (),
+    ids: Mapping[str, TaskChoice | tuple[TaskChoice, int]] | Iterable[str] = (),
     expert: Factory | None = None,
     recipe: Mapping[str, Any] | None = None,
     **keywords: Any,
@@ -59,7 +75,8 @@ def register(
 
     Args:
         name: such as "my_lab.push".
-        factory: "module:attr", "file.py:attr", or the class or function itself.
+        factory: "module:attr", "file.py:attr", or the class or function itself. Leave it
+            out for an environment that exists only on a server, and give `url` or `command`.
         ids: each id's task and horizon, as `{"my_lab/Push-v0": ("my_lab/push", 200)}`. Without
             a horizon the factory is imported to find it. A list of ids runs the first task.
         expert: a scripted policy, if the factory's `expert` attribute doesn't name one.
@@ -94,14 +111,20 @@ def _replace(named: Entry, entries: list[Entry]) -> None:
 
 def resolve(target: Factory) -> Entry:
     """Find a name, an id, `module:Id`, `module:attr`, `file.py:Class` or a factory itself."""
-    if not isinstance(target, str):
+    if not isinstance(target, str) or target == NO_FACTORY:
         return Entry(getattr(target, "name", repr(target)), target)
     source, _, key = target.rpartition(":")
     if source:
-        import_source(source)
+        try:
+            import_source(source)
+        except (ConfigError, ImportError):
+            if "/" in key:
+                raise
+            return Entry(target, target)  # a runtime may have it. If not, loading it says why
     if key in ids or key in names:
         return ids.get(key) or names[key]
+    if key.endswith(".py"):
+        raise ConfigError(f"Name the class in that file too, as in {target}:MyTask.")
     if not source or "/" in key:
         raise ConfigError(unknown("environment", key, [*ids, *names]))
-    load(target)
     return Entry(target, target)

@@ -13,7 +13,7 @@ from hylo_core.errors import ConfigError
 from hylo_core.seeds import derive, stream
 from hylo_envs.randomness import Random
 from hylo_envs.rewards import Term
-from hylo_envs.world import World
+from hylo_envs.world import KeepsLiveArrays, World
 
 if TYPE_CHECKING:
     from hylo_envs.engine import Engine
@@ -46,7 +46,7 @@ class Outcome:
     failures: Arrays = field(default_factory=dict)  # a mask for each `fail_reason`; each terminates
 
 
-class Task(ABC):
+class Task(KeepsLiveArrays, ABC):
     """Declare the attributes below, and write `start`, `act`, `observe`, `evaluate` and `reward`.
 
     Keywords of `__init__` become keywords of the environment. It may change the declarations,
@@ -59,6 +59,8 @@ class Task(ABC):
     tasks: ClassVar[Sequence[TaskSpec]]
     Params: ClassVar[type[TaskParams]] = TaskParams
     expert: ClassVar[str | None] = None  # "module:attr" of a class that solves the task
+    client_keywords: ClassVar[tuple[str, ...]] = ()  # that a server's clients may set: no paths
+    snapshots_are_data: ClassVar[bool] = True  # the engine's hold only arrays
     control_hz: float
     state: Mapping[str, Key]
     action: BoxSpace
@@ -69,7 +71,7 @@ class Task(ABC):
     goal: Goal | None = None
     has_success: bool = True  # if False, a native step reports None for success
 
-    def setup(self) -> None:  # noqa: B027 - optional
+    def setup(self) -> None:
         """Make arrays and bind views. Runs once, before the first reset."""
 
     @abstractmethod
@@ -113,6 +115,9 @@ class Task(ABC):
         return Random(derive(keys, self.steps.astype(np.uint64)))
 
     # The rest is between the engine and the base classes.
+
+    def is_live(self, array: np.ndarray) -> bool:
+        return any(array is known for known in vars(self).get("slot_arrays", {}).values())
 
     def open(self, batch_size: int, threads: int | None) -> World:
         """Allocate `batch_size` slots, and return the world that they live in."""

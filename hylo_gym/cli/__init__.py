@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import hylo_gym
 from hylo_core import HyloError
-from hylo_gym.cli import check, describe, listing, train
+from hylo_gym.cli import check, describe, listing, serve, train
 
-_COMMANDS = {"list": listing, "describe": describe, "train": train, "check": check}
+_COMMANDS = {"list": listing, "describe": describe, "train": train, "check": check, "serve": serve}
 INTERRUPTED = 130
 
 

@@ -1,7 +1,10 @@
 """What the subcommands share: argument types, and tables."""
 
 import argparse
+import contextlib
+import json
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from rich import box
 from rich.console import Console
@@ -14,6 +17,37 @@ def add_environment(parser: argparse.ArgumentParser) -> None:
         metavar="ID",
         help="an id or name from `hylo-gym list`, or module:Id, module:attr or file.py:Class",
     )
+
+
+def add_keywords(parser: argparse.ArgumentParser) -> None:
+    """Gather the environment's keywords in `options.keywords`."""
+    parser.set_defaults(keywords={})
+    parser.add_argument(
+        "--keywords",
+        type=_json_object,
+        action=_Keywords,
+        metavar="JSON",
+        help="""for the environment, such as '{"threads": 1}'""",
+    )
+    parser.add_argument(
+        "--runtime",
+        type=lambda runtime: {"runtime": runtime},
+        action=_Keywords,
+        metavar="PYTHON",
+        help="run the environment under another interpreter",
+    )
+
+
+class _Keywords(argparse.Action):
+    def __call__(self, parser: Any, namespace: Any, values: Any, option: Any = None) -> None:
+        namespace.keywords = {**namespace.keywords, **values}
+
+
+def _json_object(text: str) -> dict[str, Any]:
+    with contextlib.suppress(ValueError):
+        if isinstance(value := json.loads(text), dict):
+            return value
+    raise argparse.ArgumentTypeError(f"""expected JSON such as '{{"threads": 1}}', not {text}""")
 
 
 def positive_integer(text: str) -> int:

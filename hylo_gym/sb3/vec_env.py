@@ -174,7 +174,7 @@ def make_vec_env(
     mode = gym.VectorizeMode(keywords.get("vectorization_mode") or "vector_entry_point")
     if mode is gym.VectorizeMode.VECTOR_ENTRY_POINT:
         keywords.setdefault("autoreset_mode", AutoresetMode.SAME_STEP)
-    envs = gym.make_vec(resolve(name).gym_spec(), n_envs, **keywords)
+    envs = gym.make_vec(resolve(name).gym_spec(**keywords), n_envs, **keywords)
     for wrapper in wrappers:
         try:
             envs = wrapper(envs)

@@ -11,6 +11,7 @@ from mujoco.batch import Batch, SimulationError
 
 from hylo_core import ConfigError, EnvironmentFault
 from hylo_core.checks import check_count
+from hylo_core.cores import usable_cores
 from hylo_core.errors import unknown
 from hylo_envs.mujoco.renderer import Renderer
 from hylo_envs.world import World
@@ -42,7 +43,9 @@ class Physics(World):
     ) -> None:
         _keep_log_out_of_working_directory()
         self.model, self.substeps = model, substeps
-        threads = _cores() if threads is None else check_count("threads", threads, _MAX_THREADS)
+        threads = (
+            usable_cores() if threads is None else check_count("threads", threads, _MAX_THREADS)
+        )
         persistent = batch_size <= _MAX_PERSISTENT_SLOTS
         self.batch: Any = Batch(model, batch_size, min(threads, batch_size), persistent)
         self.qpos, self.qvel, self.ctrl = map(self.data, ("qpos", "qvel", "ctrl"))
@@ -117,10 +120,6 @@ class Physics(World):
         if self._renderer:
             self._renderer.close()
         self.batch = self._renderer = None
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _keep_log_out_of_working_directory() -> None:

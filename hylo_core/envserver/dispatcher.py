@@ -1,0 +1,126 @@
+"""Answers one connection's messages, whatever the transport. Every message gets one reply."""
+
+from __future__ import annotations
+
+import json
+import traceback
+from collections.abc import Mapping
+from typing import Any, Callable
+
+from hylo_core import codec
+from hylo_core.checks import MAX_BATCH_SIZE, check_count
+from hylo_core.endings import EndingRule
+from hylo_core.envserver import batch_methods, frames, single_methods
+from hylo_core.envserver.guard import Guard
+from hylo_core.envserver.wire import MAX_SLOTS, Fields, Message, read_json
+from hylo_core.episodes import Episodes
+from hylo_core.errors import ConfigError, unknown
+from hylo_core.factories import Factory, list_tasks, load, open_simulator
+from hylo_core.single import SingleEnvironment
+
+_OWN_METHODS = ("open", "tasks", "close")
+
+
+class Dispatcher:
+    """Serves one factory. `is_private` says that the client launched it, so chose the factory."""
+
+    def __init__(
+        self, factory: Factory, keywords: Mapping[str, Any], *, is_private: bool = False
+    ) -> None:
+        self.is_closed = False
+        self._factory, self._keywords, self._is_private = factory, dict(keywords), is_private
+        self._ending = EndingRule(self._keywords.pop("terminate_on_success", True))
+        self._guard: Guard | None = None
+        self._methods: dict[str, Callable[..., Any]] = {}
+
+    def answer(self, message: Message) -> Message:
+        if isinstance(message, str):
+            return self._answer_text(message)
+        try:
+            fields = frames.unpack(message, is_request=True)
+            name = fields.pop("method", None)
+            if name in single_methods.METHODS or name == "tasks":
+                raise ConfigError(f"{name} takes JSON text, not a binary frame.")
+            return frames.pack(self._method(name)(**fields) or {})
+        except Exception as error:
+            report = {"type": type(error).__name__, "traceback": traceback.format_exc()}
+            return codec.pack({"error": str(error), **report})
+
+    def _answer_text(self, text: str) -> str:
+        number = None
+        try:
+            request = read_json(text)
+            if not isinstance(request, dict):
+                raise ConfigError('A request is an object with "id", "method" and "args".')
+            number = request.get("id")
+            method = self._method(request.get("method"))
+            result = method(**codec.from_json(request.get("args") or {}))
+            return codec.to_text({"id": number, "ok": True, "result": result})
+        except Exception as error:
+            return refusal(error, number)
+
+    def _method(self, name: Any) -> Callable[..., Any]:
+        if isinstance(name, str) and name in self._methods:
+            return self._methods[name]
+        if name in _OWN_METHODS:
+            return getattr(self, name)
+        known = (*single_methods.METHODS, *_OWN_METHODS, *batch_methods.METHODS)
+        if name not in known:
+            raise ConfigError(unknown("method", f"{name!s:.80}", known))
+        if self._guard:
+            raise ConfigError(f"{name} is for one environment, and this connection has a batch.")
+        self.open()
+        return self._methods[name]
+
+    def open(self, batch_size: Any = 1, keywords: Any = None) -> Fields:
+        """Make this connection's environment, in place of any earlier one."""
+        limit = MAX_BATCH_SIZE if self._is_private else MAX_SLOTS
+        batch_size = check_count("batch_size", batch_size, limit)
+        factory, tasks = load(self._factory), list_tasks(self._factory)
+        simulator = open_simulator(factory, batch_size, self._with_keywords(keywords or {}))
+        try:
+            is_safe = self._is_private or getattr(factory, "snapshots_are_data", False)
+            guard = Guard(simulator, tasks, takes_any_state=is_safe)
+        except BaseException:
+            simulator.close()
+            raise
+        self._close_environment()
+        self._guard, batch = guard, batch_methods.BatchMethods(guard)
+        self._methods = {name: getattr(batch, name) for name in batch_methods.METHODS}
+        if batch_size == 1:
+            episodes = Episodes(guard)
+            episodes.ending = self._ending
+            single = single_methods.SingleMethods(SingleEnvironment(episodes))
+            self._methods.update({name: getattr(single, name) for name in single_methods.METHODS})
+        return batch.describe(tasks)
+
+    def _with_keywords(self, asked: Mapping[str, Any]) -> dict[str, Any]:
+        """Any keyword might name a file, so a client sets only those that the factory offers."""
+        offered = ("cameras", *getattr(load(self._factory), "client_keywords", ()))
+        for name, value in asked.items():
+            if name not in offered and (name, value) not in self._keywords.items():
+                raise ConfigError(
+                    f"This server lets clients set {', '.join(offered)}, and not {name!r:.80}. "
+                    "Give it to the server, with hylo-gym serve --keywords."
+                )
+        return {**self._keywords, **asked}
+
+    def tasks(self) -> list[Any]:
+        return [task.model_dump(mode="json") for task in list_tasks(self._factory)]
+
+    def close(self) -> None:
+        self.is_closed = True
+        self._close_environment()
+
+    def _close_environment(self) -> None:
+        guard, self._guard, self._methods = self._guard, None, {}
+        if guard:
+            guard.close()
+
+
+def refusal(error: Exception, number: Any = None) -> str:
+    """Return the reply to the request `number`, for the exception that is being handled."""
+    reply = {"id": number, "ok": False, "error": repr(error), "traceback": traceback.format_exc()}
+    if isinstance(error, UnicodeError):  # its repr holds the whole message
+        reply["error"] = f"{type(error).__name__}({str(error)!r})"
+    return json.dumps(reply)

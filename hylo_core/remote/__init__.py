@@ -1,0 +1,1 @@
+"""Environments elsewhere: clients of EnvServers, pools of them, and recovery."""

@@ -1,0 +1,119 @@
+"""The keywords that move an environment out of this process, and the pool that they ask for."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError, model_validator
+from typing_extensions import Annotated
+
+from hylo_core.checks import MAX_BATCH_SIZE, check_count
+from hylo_core.contracts import Contract
+from hylo_core.cores import CORES_VARIABLE, usable_cores
+from hylo_core.episodes import Episodes
+from hylo_core.errors import ConfigError, field_problems
+from hylo_core.factories import Factory
+from hylo_core.remote.child import Child
+from hylo_core.remote.clients import Server
+from hylo_core.remote.launch import Launch, as_json, launch_of
+from hylo_core.remote.pool import Pool
+from hylo_core.remote.websocket_link import WebSocketLink
+
+MAX_WORKERS = 4096
+
+
+class Placement(Contract):
+    """Where the slots run. docs/remote.md describes each field."""
+
+    runtime: Path | None = None
+    runtime_variables: dict[str, str] = {}
+    url: str | Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    command: Annotated[tuple[str | Path, ...], Field(min_length=1)] | None = None
+    workers: int | None = Field(default=None, ge=1, le=MAX_WORKERS)
+    engine: Literal["process", "ray"] = "process"
+    worker_timeout: float = Field(default=300.0, gt=0, le=1e6)
+    token: str | None = Field(default=None, repr=False)
+    token_env: str | None = None
+    ca_file: Path | None = None
+    ray_options: dict[str, Any] = {}
+
+    @model_validator(mode="after")
+    def _one_place(self) -> Placement:
+        if sum(map(bool, (self.url, self.command, self.runtime or self.engine == "ray"))) > 1:
+            raise ValueError("url and command each name a server, so go with no runtime or engine")
+        if not self.url and (self.token or self.token_env or self.ca_file):
+            raise ValueError("token, token_env and ca_file are for a url")
+        if self.ray_options and self.engine != "ray":
+            raise ValueError('ray_options are for engine="ray"')
+        if self.workers and self.workers < len(self.urls):
+            raise ValueError(f"{len(self.urls)} urls need at least as many workers")
+        return self
+
+    @property
+    def urls(self) -> tuple[str, ...]:
+        return (self.url,) if isinstance(self.url, str) else self.url or ()
+
+    @property
+    def is_elsewhere(self) -> bool:
+        return any((self.runtime, self.url, self.command, self.workers, self.engine == "ray"))
+
+    @classmethod
+    def split(cls, keywords: Mapping[str, Any]) -> tuple[Placement, dict[str, Any]]:
+        """Return the placement among `keywords`, and the rest, which are the factory's."""
+        own = {k: v for k, v in keywords.items() if k in cls.model_fields and v is not None}
+        try:
+            placement = cls(**own)
+        except ValidationError as error:
+            raise ConfigError(f"{field_problems(error)}.") from None  # its text shows the token
+        return placement, {k: v for k, v in keywords.items() if k not in cls.model_fields}
+
+
+def make_remote_batch(
+    factory: Factory, batch_size: int, placement: Placement, keywords: Mapping[str, Any]
+) -> Episodes:
+    """Return a BatchedEnvironment whose slots run where `placement` says."""
+    batch_size = check_count("batch_size", batch_size, MAX_BATCH_SIZE)
+    rebuild = functools.partial(_open_pool, factory, batch_size, placement, keywords)
+    return Episodes(rebuild(), rebuild)
+
+
+def _open_pool(
+    factory: Factory, batch_size: int, placement: Placement, keywords: Mapping[str, Any]
+) -> Pool:
+    count, timeout = (
+        min(batch_size, placement.workers or len(placement.urls) or 1),
+        placement.worker_timeout,
+    )
+    servers = []
+    for index in range(count):
+        name, asked = f"Worker {index}", as_json(keywords)
+        if placement.urls:
+            url = placement.urls[index % len(placement.urls)]
+            name = f"{name} at {url.split('?')[0].rpartition('@')[2]}"  # without any password
+            ca_file = str(placement.ca_file) if placement.ca_file else None
+            connect: Any = functools.partial(WebSocketLink, url, _token(placement), ca_file)
+        elif placement.command:
+            launch = Launch(tuple(map(str, placement.command)), str(Path.cwd()), {})
+            connect = functools.partial(Child, launch)
+        else:
+            share = {CORES_VARIABLE: str(max(1, usable_cores() // count))}
+            variables = {**share, **placement.runtime_variables}
+            launch, asked = launch_of(factory, keywords, placement.runtime, variables), {}
+            connect = functools.partial(Child, launch)
+        servers.append(Server(name, connect, asked, timeout))
+    return Pool(servers, batch_size)
+
+
+def _token(placement: Placement) -> str | None:
+    return read_token(placement.token_env) if placement.token_env else placement.token
+
+
+def read_token(variable: str) -> str:
+    token = os.environ.get(variable, "").strip()
+    if not token:
+        raise ConfigError(f"The environment variable {variable} must hold a token, and is empty.")
+    return token

@@ -1,0 +1,90 @@
+"""Serve an environment to Hylo clients, on standard input and output or on a WebSocket."""
+
+import argparse
+import contextlib
+import signal
+import ssl
+import subprocess
+import sys
+from pathlib import Path
+
+from hylo_core import ConfigError
+from hylo_core.envserver import stdio_server
+from hylo_core.envserver.websocket_server import WebSocketServer
+from hylo_core.envserver.wire import MAX_CONNECTIONS, PORT
+from hylo_core.remote.launch import Launch, launch_of
+from hylo_core.remote.placement import Placement, read_token
+from hylo_gym.cli.terminal import add_environment, add_keywords, positive_integer
+from hylo_gym.native import open_batch
+from hylo_gym.registry import resolve
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_environment(parser)
+    add_keywords(parser)
+    parser.add_argument(
+        "--port", type=_port, nargs="?", const=PORT, help=f"use a WebSocket; {PORT} if left empty"
+    )
+    parser.add_argument("--host", help="default: 127.0.0.1. Any but loopback needs a token")
+    parser.add_argument("--token-env", metavar="VARIABLE", help="holds the token that clients need")
+    parser.add_argument("--tls-cert", type=Path, metavar="PEM", help="serve wss:// with this chain")
+    parser.add_argument("--tls-key", type=Path, metavar="PEM", help="if it is in another file")
+    parser.add_argument(
+        "--max-connections", type=positive_integer, metavar="N", help=f"default: {MAX_CONNECTIONS}"
+    )
+
+
+def _port(text: str) -> int:
+    if not text.isdigit() or int(text) >= 2**16:
+        raise argparse.ArgumentTypeError(f"a port is from 0 (any free one) to 65535, not {text}")
+    return int(text)
+
+
+def run(options: argparse.Namespace) -> int:
+    network = options.host, options.token_env, options.tls_cert, options.tls_key
+    if options.port is None and not any((*network, options.max_connections)):
+        return _serve_stdio(options)
+    launch = _launch(options, check=True)
+    server = WebSocketServer(
+        launch,
+        options.host or "127.0.0.1",
+        PORT if options.port is None else options.port,
+        token=read_token(options.token_env) if options.token_env else None,
+        tls=_tls(options.tls_cert, options.tls_key),
+        max_connections=options.max_connections or MAX_CONNECTIONS,
+    )
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # as a container is stopped
+    with contextlib.closing(server):
+        print(f"Serving {options.environment} at {server.url}", flush=True)
+        server.serve_forever()
+    return 0
+
+
+def _serve_stdio(options: argparse.Namespace) -> int:
+    requests, replies = stdio_server.claim_streams()
+    launch = _launch(options, check=False)
+    return subprocess.call(launch.command, stdin=requests, stdout=replies, env=launch.environ())
+
+
+def _launch(options: argparse.Namespace, check: bool) -> Launch:
+    entry = resolve(options.environment)
+    given = {**entry.keywords, **options.keywords}
+    placement, keywords = Placement.split(given)
+    if placement.url or placement.command or placement.workers or placement.engine == "ray":
+        raise ConfigError("A server takes a runtime, and no other place: its clients make pools.")
+    if check:  # so that a mistake shows now, and not at the first connection
+        open_batch(entry.factory, 1, **{**given, "workers": 1}).close()
+    return launch_of(
+        entry.factory, keywords, placement.runtime, placement.runtime_variables, is_private=False
+    )
+
+
+def _tls(certificate: Path | None, key: Path | None) -> ssl.SSLContext | None:
+    if not (certificate or key):
+        return None
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    try:
+        context.load_cert_chain(certificate or "", key)
+    except OSError as error:
+        raise ConfigError(f"--tls-cert and --tls-key can't be loaded: {error}") from error
+    return context
