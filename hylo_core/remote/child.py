@@ -16,7 +16,7 @@ from hylo_core.envserver.streams import Reader, write_message
 from hylo_core.envserver.wire import Message
 from hylo_core.errors import ConfigError
 from hylo_core.remote.launch import Launch
-from hylo_core.remote.link import LinkError
+from hylo_core.remote.link import CLOSE, LinkError
 
 _STDERR_BYTES = 4000
 _WATCH_PERIOD, _GRACE = 0.1, 5.0  # s
@@ -84,7 +84,7 @@ class Child:
         try:
             if not self._is_busy:  # let it close its environment
                 with contextlib.suppress(OSError, subprocess.TimeoutExpired):
-                    write_message(process.stdin, '{"id": 0, "method": "close", "args": {}}')
+                    write_message(process.stdin, CLOSE)
                     process.stdin.close()
                     process.wait(_GRACE)
         finally:
@@ -93,6 +93,8 @@ class Child:
             for pipe in (process.stdin, process.stdout):
                 with contextlib.suppress(OSError):
                     pipe.close()
+            for thread in {*self._threads} - {threading.current_thread()}:
+                thread.join(1)
 
     def _failure(self, timeout: float | None) -> LinkError:
         with contextlib.suppress(subprocess.TimeoutExpired):

@@ -7,6 +7,8 @@ from typing import Protocol
 from hylo_core.envserver.wire import Message
 from hylo_core.errors import EnvironmentFault
 
+CLOSE = '{"id": 0, "method": "close", "args": {}}'
+
 
 class LinkError(EnvironmentFault):
     """A server died, hung or went out of reach. `summary` completes "The server …"."""

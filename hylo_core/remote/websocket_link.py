@@ -8,9 +8,9 @@ import ssl
 
 from hylo_core.envserver.wire import MAX_MESSAGE_BYTES, Message
 from hylo_core.errors import ConfigError, require
-from hylo_core.remote.link import LinkError
+from hylo_core.remote.link import CLOSE, LinkError
 
-_CONNECT_TIMEOUT = 10.0  # s
+_CONNECT_TIMEOUT, _CLOSE_TIMEOUT = 10.0, 1.0  # s
 
 
 class WebSocketLink:
@@ -31,7 +31,7 @@ class WebSocketLink:
                 max_size=MAX_MESSAGE_BYTES,
                 open_timeout=_CONNECT_TIMEOUT,
                 ping_interval=None,  # a busy server may miss a ping, and each call has a timeout
-                close_timeout=1,
+                close_timeout=_CLOSE_TIMEOUT,
             )
             self._connection = self._stack.enter_context(connecting)
         except errors.InvalidURI as error:
@@ -61,7 +61,10 @@ class WebSocketLink:
         return message
 
     def close(self) -> None:
-        if self._is_busy:  # it wouldn't answer a closing handshake either
-            with contextlib.suppress(OSError):
+        with contextlib.suppress(*self._errors):
+            if self._is_busy:  # it wouldn't answer a closing handshake either
                 self._connection.socket.shutdown(socket.SHUT_RDWR)
+            else:
+                self.send(CLOSE, _CLOSE_TIMEOUT)
+                self._connection.recv(_CLOSE_TIMEOUT)
         self._stack.close()
