@@ -10,6 +10,7 @@ import gymnasium as gym
 import numpy as np
 
 import hylo_gym  # noqa: F401 - registers the ids
+from benchmarks.ray_cluster import local_cluster
 from benchmarks.timing import Row, Timer
 from benchmarks.workloads import single, vector
 from hylo_gym.envs import BoxSpace, Key, Outcome, Task, TaskSpec
@@ -52,7 +53,7 @@ def served(name: str) -> Iterator[str]:
             server.terminate()
 
 
-def against_in_process(timer: Timer, name: str, target: float, **place: object) -> Row:
+def against_in_process(timer: Timer, name: str, target: float | None, **place: object) -> Row:
     there, here = (vector(gym.make_vec(REACH, SLOTS, **keywords)) for keywords in (place, {}))
     return timer.ratio(f"{SLOTS} slots, {name}, vs in-process", there, here, target)
 
@@ -65,6 +66,14 @@ def added_by_transport(timer: Timer, name: str, target: float | None, id_: str, 
     added = statistics.median(1e3 / there - 1e3 / here for there, here in pairs)
     limit = f"under {target:g} ms" if target else ""
     return Row(name, "", "", f"{added:+.3f} ms a step", limit, target and added < target)
+
+
+def over_ray(timer: Timer) -> Iterator[Row]:
+    with local_cluster(num_cpus=2):
+        for name, target, ray_socket in (("Ray", 0.5, True), ("Ray's actor calls", None, False)):
+            place = {"engine": "ray", "ray_socket": ray_socket}
+            yield against_in_process(timer, f"two workers over {name}", target, workers=2, **place)
+            yield added_by_transport(timer, f"One call over {name}", None, REACH, place=place)
 
 
 def run(timer: Timer) -> Iterator[Row]:
@@ -80,6 +89,7 @@ def run(timer: Timer) -> Iterator[Row]:
         yield added_by_transport(
             timer, "One call over a WebSocket", None, REACH, place={"url": url}
         )
+    yield from over_ray(timer)
     screens, cameras = "benchmarks.remote:Screens", dict.fromkeys(Screens.cameras, (256, 256))
     with served(screens) as url:
         for name, place in (("from a child", {"workers": 1}), ("over a WebSocket", {"url": url})):

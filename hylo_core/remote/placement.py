@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -19,15 +20,17 @@ from hylo_core.errors import ConfigError, field_problems
 from hylo_core.factories import Factory
 from hylo_core.remote.child import Child
 from hylo_core.remote.clients import Server
-from hylo_core.remote.launch import Launch, as_json, launch_of
+from hylo_core.remote.launch import Launch, as_json, launch_of, reference_to
 from hylo_core.remote.pool import Pool
+from hylo_core.remote.ray_link import RayLink
+from hylo_core.remote.ray_resources import Actors
 from hylo_core.remote.websocket_link import WebSocketLink
 
 MAX_WORKERS = 4096
 
 
 class Placement(Contract):
-    """Where the slots run. docs/remote.md describes each field."""
+    """Where the slots run. docs/remote.md and docs/ray.md describe each field."""
 
     runtime: Path | None = None
     runtime_variables: dict[str, str] = {}
@@ -40,6 +43,7 @@ class Placement(Contract):
     token_env: str | None = None
     ca_file: Path | None = None
     ray_options: dict[str, Any] = {}
+    ray_socket: bool = True
 
     @model_validator(mode="after")
     def _one_place(self) -> Placement:
@@ -47,8 +51,8 @@ class Placement(Contract):
             raise ValueError("url and command each name a server, so go with no runtime or engine")
         if not self.url and (self.token or self.token_env or self.ca_file):
             raise ValueError("token, token_env and ca_file are for a url")
-        if self.ray_options and self.engine != "ray":
-            raise ValueError('ray_options are for engine="ray"')
+        if (self.ray_options or not self.ray_socket) and self.engine != "ray":
+            raise ValueError('ray_options and ray_socket are for engine="ray"')
         if self.workers and self.workers < len(self.urls):
             raise ValueError(f"{len(self.urls)} urls need at least as many workers")
         return self
@@ -88,6 +92,8 @@ def _open_pool(
         min(batch_size, placement.workers or len(placement.urls) or 1),
         placement.worker_timeout,
     )
+    if placement.engine == "ray":
+        return Pool(_ray_servers(factory, count, placement, keywords), batch_size)
     servers = []
     for index in range(count):
         name, asked = f"Worker {index}", as_json(keywords)
@@ -106,6 +112,22 @@ def _open_pool(
             connect = functools.partial(Child, launch)
         servers.append(Server(name, connect, asked, timeout))
     return Pool(servers, batch_size)
+
+
+def _ray_servers(
+    factory: Factory, count: int, placement: Placement, keywords: Mapping[str, Any]
+) -> list[Server]:
+    launch_of(factory, keywords)  # only for its refusals: each node writes its own command
+    actors = Actors(count, placement.ray_options)
+    actors.check_room()
+    settings = {
+        "factory": reference_to(factory),
+        "keywords": as_json(keywords),
+        "python": str(placement.runtime) if placement.runtime else None,
+        "variables": {CORES_VARIABLE: str(actors.cores), **placement.runtime_variables},
+    }
+    connect = functools.partial(RayLink, actors, json.dumps(settings), placement.ray_socket)
+    return [Server(f"Worker {i}", connect, {}, placement.worker_timeout) for i in range(count)]
 
 
 def _token(placement: Placement) -> str | None:
