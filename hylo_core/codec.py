@@ -15,7 +15,8 @@ from typing import Any
 
 import numpy as np
 
-_NUMERIC_DTYPE = re.compile(r"[<>|=]?[biuf][1248]")
+MAX_JSON_BYTES = 2**25  # from a stranger: parsed, JSON takes up to 30 times its size
+_NUMERIC_DTYPE = re.compile(r"[<>|=]?(b1|[iu][1248]|f[248])")
 
 
 def to_json(tree: Any) -> Any:
@@ -35,9 +36,9 @@ def from_json(tree: Any) -> Any:
     if not isinstance(tree, Mapping):
         return tree
     if "__nd__" in tree:
-        return _array(tree, base64.b64decode(tree["b64"], validate=True))
+        return _array(tree, _from_base64(tree.get("b64")))
     if "__bytes__" in tree:
-        return base64.b64decode(tree["__bytes__"], validate=True)
+        return _from_base64(tree["__bytes__"])
     return {key: from_json(value) for key, value in tree.items()}
 
 
@@ -58,15 +59,19 @@ def pack(tree: Any) -> bytes:
     return b"".join([len(header).to_bytes(4, "little"), header, *buffers])
 
 
-def unpack(frame: bytes) -> Any:
-    """Undo `pack`. Buffers follow each other in the order that the header names them."""
+def unpack(frame: bytes, max_header: int = MAX_JSON_BYTES) -> Any:
+    """Undo `pack`, or raise `ValueError`. Buffers lie in the order that the header names them."""
     header_end = position = 4 + int.from_bytes(frame[:4], "little")
+    if header_end > len(frame):
+        raise ValueError("the frame doesn't hold the whole of its header")
+    if header_end - 4 > max_header:
+        raise ValueError(f"a header may hold {max_header} bytes of JSON, not {header_end - 4}")
     view = memoryview(frame)
 
     def take(size: Any) -> memoryview:
         nonlocal position
-        if not isinstance(size, int) or not 0 <= size <= len(frame) - position:
-            raise ValueError(f"the frame doesn't hold the {size!r} bytes that its header names")
+        if type(size) is not int or not 0 <= size <= len(frame) - position:
+            raise ValueError(f"the frame doesn't hold the {size!r:.60} bytes that its header names")
         position += size
         return view[position - size : position]
 
@@ -75,7 +80,21 @@ def unpack(frame: bytes) -> Any:
             return _array(node, take(node["__nd__"]))
         return bytes(take(node["__bytes__"])) if "__bytes__" in node else node
 
-    return json.loads(frame[4:header_end], object_hook=fetch)
+    try:
+        tree = json.loads(frame[4:header_end], object_hook=fetch)
+    except RecursionError:
+        raise ValueError("the frame's header nests too deep") from None
+    if position != len(frame):
+        raise ValueError(
+            f"the frame holds {len(frame) - position} bytes more than its header names"
+        )
+    return tree
+
+
+def _from_base64(text: Any) -> bytes:
+    if not isinstance(text, str):
+        raise ValueError(f"expected base64 text, not {text!r:.60}")
+    return base64.b64decode(text, validate=True)
 
 
 def _inline(value: Any) -> Any:

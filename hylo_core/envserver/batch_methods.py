@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from hylo_core.checks import check_slots
 from hylo_core.contracts import TaskSpec
 from hylo_core.envserver import columns
 from hylo_core.envserver.wire import Fields
@@ -62,7 +63,7 @@ class BatchMethods:
         held = self.simulator.step(
             np.zeros((size, *spec.action.shape)), np.zeros(size, bool), False
         )
-        return {"state": held.observation.state.flat[slots]}
+        return {"state": held.observation.state.flat[check_slots(slots, size)]}
 
     def render_batch(self, slots: Any, camera: Any, width: Any, height: Any) -> Fields:
         return {"frames": self.simulator.render(camera, width, height, slots)}

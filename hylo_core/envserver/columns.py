@@ -16,7 +16,7 @@ import numpy as np
 
 from hylo_core.batches import BatchedObservation, BatchedStepResult, FlatState, Layout, objects
 from hylo_core.contracts import TaskSpec
-from hylo_core.envserver.wire import Fields, read_json
+from hylo_core.envserver.wire import Fields, check_nesting, read_json
 from hylo_core.errors import TaskError
 from hylo_core.task_array import Scenario, TaskArray
 
@@ -45,9 +45,13 @@ def to_tasks(scenarios: Any, choices: Any, seeds: Any, episode_indices: Any) -> 
     for column, dtype in ((choices, "int64"), (seeds, "uint64"), (episode_indices, "uint64")):
         if not isinstance(column, np.ndarray) or column.dtype != dtype or column.ndim != 1:
             raise TaskError(f"Expected a flat {dtype} array, not {column!r:.80}.")
+    if not isinstance(scenarios, str):
+        raise TaskError("scenarios must be text, with a line of JSON for each.")
     if not scenarios.count("\n") < len(choices) == len(seeds) == len(episode_indices):
         raise TaskError("Each slot needs a choice, a seed and an index, and each scenario a slot.")
     lines = scenarios.split("\n")
+    if choices.view(np.uint64).max() >= len(lines):  # where a negative one is large
+        raise TaskError(f"Each choice must be from 0 to {len(lines) - 1}.")
     distinct = objects(None, len(lines))
     for index, line in enumerate(lines):
         distinct[index] = (_recall if len(line) < _MAX_REMEMBERED_LINE else _read_scenario)(line)
@@ -56,6 +60,7 @@ def to_tasks(scenarios: Any, choices: Any, seeds: Any, episode_indices: Any) -> 
 
 def _read_scenario(line: str) -> Scenario:
     fields = read_json(line)
+    check_nesting(fields)
     return Scenario(TaskSpec.model_validate(fields["spec"]), str(fields["split"]))
 
 

@@ -8,11 +8,19 @@ from collections.abc import Mapping
 from typing import Any, Callable
 
 from hylo_core import codec
-from hylo_core.checks import MAX_BATCH_SIZE, check_count
+from hylo_core.checks import MAX_BATCH_SIZE, MAX_IMAGE_SIDE, check_count
 from hylo_core.endings import EndingRule
 from hylo_core.envserver import batch_methods, frames, single_methods
+from hylo_core.envserver.arguments import check_arguments
 from hylo_core.envserver.guard import Guard
-from hylo_core.envserver.wire import MAX_SLOTS, Fields, Message, read_json
+from hylo_core.envserver.wire import (
+    MAX_ERROR_CHARACTERS,
+    MAX_SLOTS,
+    Fields,
+    Message,
+    check_nesting,
+    read_json,
+)
 from hylo_core.episodes import Episodes
 from hylo_core.errors import ConfigError, unknown
 from hylo_core.factories import Factory, list_tasks, load, open_simulator
@@ -43,8 +51,8 @@ class Dispatcher:
                 raise ConfigError(f"{name} takes JSON text, not a binary frame.")
             return frames.pack(self._method(name)(**fields) or {})
         except Exception as error:
-            report = {"type": type(error).__name__, "traceback": traceback.format_exc()}
-            return codec.pack({"error": str(error), **report})
+            report = {"type": type(error).__name__, "traceback": _clip(traceback.format_exc())}
+            return codec.pack({"error": _clip(str(error)), **report})
 
     def _answer_text(self, text: str) -> str:
         number = None
@@ -52,9 +60,14 @@ class Dispatcher:
             request = read_json(text)
             if not isinstance(request, dict):
                 raise ConfigError('A request is an object with "id", "method" and "args".')
+            check_nesting(request.get("id"))  # first, so that other refusals can carry it
             number = request.get("id")
-            method = self._method(request.get("method"))
-            result = method(**codec.from_json(request.get("args") or {}))
+            check_nesting(request)
+            arguments = {} if request.get("args") is None else codec.from_json(request["args"])
+            if not isinstance(arguments, dict):
+                raise ConfigError('"args" must be an object.')
+            check_arguments(arguments)
+            result = self._method(request.get("method"))(**arguments)
             return codec.to_text({"id": number, "ok": True, "result": result})
         except Exception as error:
             return refusal(error, number)
@@ -77,7 +90,7 @@ class Dispatcher:
         limit = MAX_BATCH_SIZE if self._is_private else MAX_SLOTS
         batch_size = check_count("batch_size", batch_size, limit)
         factory, tasks = load(self._factory), list_tasks(self._factory)
-        simulator = open_simulator(factory, batch_size, self._with_keywords(keywords or {}))
+        simulator = open_simulator(factory, batch_size, self._with_keywords(keywords))
         try:
             is_safe = self._is_private or getattr(factory, "snapshots_are_data", False)
             guard = Guard(simulator, tasks, takes_any_state=is_safe)
@@ -94,16 +107,25 @@ class Dispatcher:
             self._methods.update({name: getattr(single, name) for name in single_methods.METHODS})
         return batch.describe(tasks)
 
-    def _with_keywords(self, asked: Mapping[str, Any]) -> dict[str, Any]:
+    def _with_keywords(self, asked: Any) -> dict[str, Any]:
         """Any keyword might name a file, so a client sets only those that the factory offers."""
-        offered = ("cameras", *getattr(load(self._factory), "client_keywords", ()))
-        for name, value in asked.items():
-            if name not in offered and (name, value) not in self._keywords.items():
+        if not (asked is None or isinstance(asked, dict)):
+            raise ConfigError("keywords must be an object.")
+        offered, keywords = getattr(load(self._factory), "client_keywords", ()), {**self._keywords}
+        offered = (offered,) if isinstance(offered, str) else tuple(offered)
+        for name, value in (asked or {}).items():
+            if name in offered or (name == "cameras" and _are_sizes(value)):
+                keywords[name] = value
+            elif (name, value) in self._keywords.items():
+                continue
+            elif name == "cameras":
+                raise ConfigError(f"cameras must map names to (height, width), not {value!r:.80}.")
+            else:
                 raise ConfigError(
-                    f"This server lets clients set {', '.join(offered)}, and not {name!r:.80}. "
-                    "Give it to the server, with hylo-gym serve --keywords."
+                    f"This server lets clients set {', '.join(('cameras', *offered))}, and not "
+                    f"{name!r:.80}. Give it to the server, with hylo-gym serve --keywords."
                 )
-        return {**self._keywords, **asked}
+        return keywords
 
     def tasks(self) -> list[Any]:
         return [task.model_dump(mode="json") for task in list_tasks(self._factory)]
@@ -120,7 +142,28 @@ class Dispatcher:
 
 def refusal(error: Exception, number: Any = None) -> str:
     """Return the reply to the request `number`, for the exception that is being handled."""
-    reply = {"id": number, "ok": False, "error": repr(error), "traceback": traceback.format_exc()}
     if isinstance(error, UnicodeError):  # its repr holds the whole message
-        reply["error"] = f"{type(error).__name__}({str(error)!r})"
-    return json.dumps(reply)
+        text = f"{type(error).__name__}({str(error)!r})"
+    else:
+        text = repr(error)
+    trace = _clip(traceback.format_exc())
+    return json.dumps({"id": number, "ok": False, "error": _clip(text), "traceback": trace})
+
+
+def _clip(text: str) -> str:
+    """An error may quote all that the client sent."""
+    half = (MAX_ERROR_CHARACTERS - 3) // 2
+    return text if len(text) <= MAX_ERROR_CHARACTERS else f"{text[:half]} … {text[-half:]}"
+
+
+def _are_sizes(cameras: Any) -> bool:
+    """Another author's `cameras` keyword might take a path too."""
+    return cameras is None or (
+        isinstance(cameras, dict)
+        and all(isinstance(size, list) and len(size) == 2 for size in cameras.values())
+        and all(
+            check_count("A camera's height and width", side, MAX_IMAGE_SIDE)
+            for size in cameras.values()
+            for side in size
+        )
+    )

@@ -6,19 +6,23 @@ same JSON header each time would cost more than the physics of a small model.
 
 from __future__ import annotations
 
+import json
 from typing import Any
 
 import numpy as np
 
 from hylo_core import codec
-from hylo_core.envserver.wire import Fields, check_json_size, check_nesting
+from hylo_core.envserver.arguments import check_arguments
+from hylo_core.envserver.wire import MAX_JSON_BYTES, MAX_MESSAGE_BYTES, Fields, check_nesting
 
 _CONSTANTS = (str, bool, type(None))  # not numbers: as keys, 1, 1.0 and True are the same
 _MAX_REMEMBERED, _MAX_REMEMBERED_BYTES = 1024, 8192
 
 _headers: dict[tuple[Any, ...], bytes] = {}
 # A header's constants, each array's name, shape, dtype and offset, and the frame's length.
-_plans: dict[bytes, tuple[Fields, list[tuple[str, Any, Any, int]], int]] = {}
+# Requests have their own, since a plan stands for checks that were passed.
+_reply_plans: dict[bytes, tuple[Fields, list[tuple[str, Any, Any, int]], int]] = {}
+_request_plans = _reply_plans.copy()
 
 
 def pack(fields: Fields) -> bytes:
@@ -43,11 +47,10 @@ def pack(fields: Fields) -> bytes:
 
 def unpack(frame: bytes, *, is_request: bool = False) -> Fields:
     end = _header_end(frame)
-    if is_request:
-        check_json_size(end)
-    plan = _plans.get(frame[:end])
+    plans = _request_plans if is_request else _reply_plans
+    plan = plans.get(frame[:end]) if end <= _MAX_REMEMBERED_BYTES else None
     if plan is None or plan[2] != len(frame):
-        return _unpack_and_plan(frame, end)
+        return _unpack_and_plan(frame, end, is_request)
     fields = plan[0].copy()
     for name, shape, dtype, offset in plan[1]:
         # A copy, or a reward that the caller keeps would keep the images beside it too.
@@ -55,11 +58,13 @@ def unpack(frame: bytes, *, is_request: bool = False) -> Fields:
     return fields
 
 
-def _unpack_and_plan(frame: bytes, end: int) -> Fields:
-    fields = codec.unpack(frame)
+def _unpack_and_plan(frame: bytes, end: int, is_request: bool) -> Fields:
+    fields = codec.unpack(frame, MAX_JSON_BYTES if is_request else MAX_MESSAGE_BYTES)
     if not isinstance(fields, dict):
         raise ValueError("A frame's header must be a JSON object.")
-    check_nesting(fields)
+    if is_request:
+        check_nesting(fields)
+        check_arguments(fields)
     arrays, offset = [], end
     for name, value in fields.items():
         if isinstance(value, np.ndarray):
@@ -67,9 +72,13 @@ def _unpack_and_plan(frame: bytes, end: int) -> Fields:
             offset += value.nbytes
         elif type(value) not in _CONSTANTS:
             return fields
-    if offset == len(frame):
+    # With a name that is given twice, the arrays may lie in another order than the fields.
+    if end <= _MAX_REMEMBERED_BYTES and json.loads(frame[4:end], object_pairs_hook=len) == len(
+        fields
+    ):
         constants = {k: None if isinstance(v, np.ndarray) else v for k, v in fields.items()}
-        _remember(_plans, frame[:end], (constants, arrays, offset), end)
+        plans = _request_plans if is_request else _reply_plans
+        _remember(plans, frame[:end], (constants, arrays, offset), end)
     return fields
 
 

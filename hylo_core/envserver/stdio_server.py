@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
+import signal
 import sys
 from io import BufferedReader
 from typing import IO
@@ -29,7 +29,7 @@ def claim_streams() -> tuple[BufferedReader, IO[bytes]]:
 def serve(dispatcher: Dispatcher, requests: BufferedReader, replies: IO[bytes]) -> None:
     """Answer requests until `close`, or until the client has gone."""
     reader = Reader(requests, MAX_JSON_BYTES)
-    with contextlib.closing(dispatcher), contextlib.suppress(EOFError, BrokenPipeError):
+    try:
         write_message(replies, HELLO)
         while not dispatcher.is_closed:
             try:
@@ -37,3 +37,9 @@ def serve(dispatcher: Dispatcher, requests: BufferedReader, replies: IO[bytes]) 
             except ValueError as error:
                 reply = refusal(error)
             write_message(replies, reply)
+    except (EOFError, ConnectionError):  # not only a broken pipe: the streams may be sockets
+        pass
+    except KeyboardInterrupt:
+        raise SystemExit(128 + signal.SIGINT) from None
+    finally:
+        dispatcher.close()

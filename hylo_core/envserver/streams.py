@@ -49,14 +49,15 @@ class Reader:
 
 
 def _read_frame(stream: BufferedReader) -> bytes:
-    size = int.from_bytes(stream.read(5)[1:], "little")
+    prefix = stream.read(5)
+    size = int.from_bytes(prefix[1:], "little")
     if size > MAX_MESSAGE_BYTES:
         left = size
         while left and (skipped := len(stream.read(min(left, _CHUNK)))):
             left -= skipped
         raise ValueError(f"A frame may hold {MAX_MESSAGE_BYTES} bytes, not {size}.")
     frame = stream.read(size)
-    if len(frame) < size:
+    if len(prefix) + len(frame) < 5 + size:
         raise EOFError
     return frame
 

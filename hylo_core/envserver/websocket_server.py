@@ -9,13 +9,21 @@ from __future__ import annotations
 import contextlib
 import hmac
 import ipaddress
+import json
 import socket
 import ssl
 import threading
 from http import HTTPStatus
 from typing import Any
 
-from hylo_core.envserver.wire import MAX_CONNECTIONS, MAX_MESSAGE_BYTES, PORT, Message
+from hylo_core import codec
+from hylo_core.envserver.wire import (
+    MAX_CONNECTIONS,
+    MAX_JSON_BYTES,
+    MAX_MESSAGE_BYTES,
+    PORT,
+    Message,
+)
 from hylo_core.errors import ConfigError, require
 from hylo_core.remote.child import Child
 from hylo_core.remote.launch import Launch
@@ -23,6 +31,8 @@ from hylo_core.remote.link import LinkError
 
 _INTERNAL_ERROR, _TRY_AGAIN_LATER = 1011, 1013  # close codes
 _MAX_REASON_BYTES = 120
+_CLOSE_TIMEOUT = 1.0  # s
+_NO_FIELDS, _NO_RESULT = codec.pack({}), '"ok": true, "result": null}'
 
 
 class WebSocketServer:
@@ -48,7 +58,9 @@ class WebSocketServer:
         self._launch, self._token = launch, token
         self._vacancies = threading.Semaphore(max_connections)
         self._full = f"This server is at its limit of {max_connections} connections."
-        listener = socket.create_server(address, family=family)
+        self._connections: set[Any] = set()
+        self._has_served = threading.Lock()
+        listener = self._listener = socket.create_server(address, family=family)
         name = f"[{host}]" if ":" in host else host
         self.url = f"{'wss' if tls else 'ws'}://{name}:{listener.getsockname()[1]}"
         self._server = websockets.serve(
@@ -60,13 +72,29 @@ class WebSocketServer:
             compression=None,
             max_size=MAX_MESSAGE_BYTES,
             max_queue=1,
+            close_timeout=_CLOSE_TIMEOUT,
         )
 
     def serve_forever(self) -> None:
-        self._server.serve_forever()
+        if self._has_served.acquire(blocking=False):
+            self._server.serve_forever()
 
     def close(self) -> None:
-        self._server.shutdown()
+        """End every connection and its child."""
+        self._listener.close()
+        self.serve_forever()  # returns at once: `shutdown` would wait for it to have run
+        impatience = threading.Timer(2 * _CLOSE_TIMEOUT, self._cut_connections)
+        impatience.start()
+        try:
+            self._server.shutdown()
+        finally:
+            impatience.cancel()
+
+    def _cut_connections(self) -> None:
+        """A reply to a client that has stopped reading blocks even the closing handshake."""
+        for connection in self._connections.copy():
+            with contextlib.suppress(OSError):
+                connection.socket.shutdown(socket.SHUT_RDWR)
 
     def _screen(self, connection: Any, request: Any) -> Any:
         if request.path == "/healthz":
@@ -80,10 +108,12 @@ class WebSocketServer:
         if not self._vacancies.acquire(timeout=1):  # one that has just closed may still hold it
             connection.close(_TRY_AGAIN_LATER, self._full)
             return
+        self._connections.add(connection)
         try:
             with contextlib.suppress(require("websockets", "remote").ConnectionClosed):
                 self._relay(connection)
         finally:
+            self._connections.discard(connection)
             self._vacancies.release()
 
     def _relay(self, connection: Any) -> None:
@@ -93,7 +123,10 @@ class WebSocketServer:
                 connection.send(_as_frame(child.receive(None)))
                 for request in connection:
                     child.send(_as_line(request), None)
-                    connection.send(_as_frame(child.receive(None)))
+                    reply = _as_frame(child.receive(None))
+                    connection.send(reply)
+                    if _has_closed(request, reply):
+                        return
             except LinkError as error:  # its stderr has gone to ours, and isn't for clients
                 reason = f"its process {error.summary}".encode()[:_MAX_REASON_BYTES]
                 connection.close(_INTERNAL_ERROR, reason.decode(errors="ignore"))
@@ -101,7 +134,17 @@ class WebSocketServer:
 
 def _as_line(message: Message) -> Message:
     """One text frame must stay one line, which must not start like a binary frame."""
-    return " " + message.replace("\n", "\r") if isinstance(message, str) else message
+    if isinstance(message, bytes):
+        return message
+    # The child refuses a line that is too long without the rest. JSON allows \1 no more than \0.
+    return message[: MAX_JSON_BYTES + 1].replace("\n", "\r").replace("\0", "\1")
+
+
+def _has_closed(request: Any, reply: Message) -> bool:
+    """Only a request that succeeded with nothing to say is parsed here, so never a step."""
+    if isinstance(reply, str):
+        return reply.endswith(_NO_RESULT) and json.loads(request)["method"] == "close"
+    return reply == _NO_FIELDS and codec.unpack(request)["method"] == "close"
 
 
 def _as_frame(message: Message) -> Message:

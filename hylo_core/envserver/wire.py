@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 from typing import Any, Dict, Union
+
+from hylo_core import codec
 
 PROTOCOL = "hylo.envserver/v0.1"
 EXTENSIONS = ("tasks", "details", "snapshot", "render", "batch", "binary")
@@ -11,23 +14,23 @@ HELLO = json.dumps({"hello": PROTOCOL, "extensions": EXTENSIONS})
 PORT = 8765
 
 MAX_MESSAGE_BYTES = 2**30
-MAX_JSON_BYTES = 2**25  # of a request: parsed, JSON takes up to 30 times its size
+MAX_JSON_BYTES = codec.MAX_JSON_BYTES  # of a request
 MAX_NESTING = 32
 MAX_SLOTS = 2**16  # on one connection
 MAX_CONNECTIONS = 64
+MAX_ERROR_CHARACTERS = 2**14  # of an error's text, and of its traceback
 
 Message = Union[str, bytes]  # JSON text, or a binary frame
 Fields = Dict[str, Any]  # a request or a reply of the batch extension
 
-
-def check_json_size(size: int) -> None:
-    if size > MAX_JSON_BYTES:
-        raise ValueError(f"A request may hold {MAX_JSON_BYTES} bytes of JSON, not {size}.")
+_TOO_DEEP = f"A request may nest {MAX_NESTING} levels deep, and this one goes deeper."
 
 
-def check_nesting(tree: Any) -> None:
+def levels(tree: Any) -> Iterator[list[Any]]:
+    """Yield the nodes at each depth of `tree`, and refuse one that nests too deep."""
     level = [tree]
     for _ in range(MAX_NESTING + 1):
+        yield level
         branches = [node for node in level if isinstance(node, (dict, list))]
         if not branches:
             return
@@ -36,12 +39,19 @@ def check_nesting(tree: Any) -> None:
             for node in branches
             for child in (node.values() if isinstance(node, dict) else node)
         ]
-    raise ValueError(f"A request may nest {MAX_NESTING} levels deep, and this one goes deeper.")
+    raise ValueError(_TOO_DEEP)
+
+
+def check_nesting(tree: Any) -> None:
+    for _ in levels(tree):
+        pass
 
 
 def read_json(text: str) -> Any:
-    """Parse JSON from a client, within the limits."""
-    check_json_size(len(text))
-    tree = json.loads(text)
-    check_nesting(tree)
-    return tree
+    """Parse JSON from a client, if it isn't too long. `check_nesting` is the caller's to do."""
+    if len(text) > MAX_JSON_BYTES + text.endswith("\n"):
+        raise ValueError(f"A request may hold {MAX_JSON_BYTES} bytes of JSON, not {len(text)}.")
+    try:
+        return json.loads(text)
+    except RecursionError:
+        raise ValueError(_TOO_DEEP) from None

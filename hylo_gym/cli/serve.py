@@ -2,11 +2,14 @@
 
 import argparse
 import contextlib
+import os
 import signal
 import ssl
 import subprocess
 import sys
+import threading
 from pathlib import Path
+from typing import IO
 
 from hylo_core import ConfigError
 from hylo_core.envserver import stdio_server
@@ -41,9 +44,11 @@ def _port(text: str) -> int:
 
 
 def run(options: argparse.Namespace) -> int:
+    stdin, stdout = stdio_server.claim_streams()  # an environment may print as it is imported
     network = options.host, options.token_env, options.tls_cert, options.tls_key
     if options.port is None and not any((*network, options.max_connections)):
-        return _serve_stdio(options)
+        return _serve_stdio(_launch(options, check=False), stdin, stdout)
+    stdin.close()
     launch = _launch(options, check=True)
     server = WebSocketServer(
         launch,
@@ -53,16 +58,21 @@ def run(options: argparse.Namespace) -> int:
         tls=_tls(options.tls_cert, options.tls_key),
         max_connections=options.max_connections or MAX_CONNECTIONS,
     )
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # as a container is stopped
-    with contextlib.closing(server):
-        print(f"Serving {options.environment} at {server.url}", flush=True)
+    # As a container is stopped. On a thread, since `close` waits for `serve_forever` to return.
+    signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=server.close).start())
+    with contextlib.closing(server), stdout:
+        stdout.write(os.fsencode(f"Serving {options.environment} at {server.url}\n"))
+        stdout.flush()
         server.serve_forever()
     return 0
 
 
-def _serve_stdio(options: argparse.Namespace) -> int:
-    requests, replies = stdio_server.claim_streams()
-    launch = _launch(options, check=False)
+def _serve_stdio(launch: Launch, requests: IO[bytes], replies: IO[bytes]) -> int:
+    """Become the server, so that whatever ends this process leaves none behind."""
+    if sys.platform != "win32":  # whose exec starts another process, and doesn't wait for it
+        os.dup2(requests.fileno(), 0)
+        os.dup2(replies.fileno(), 1)
+        os.execve(launch.command[0], launch.command, launch.environ())
     return subprocess.call(launch.command, stdin=requests, stdout=replies, env=launch.environ())
 
 
