@@ -2,6 +2,16 @@
 
 from hylo_gym.registry import register
 
+# Each task's class, module and horizon.
+_ARM_TASKS = {
+    "ArmReach": ("arm_reach", 50),
+    "PushCube": ("push_cube", 150),
+    "PickCube": ("pick_cube", 100),
+    "StackCube": ("stack_cube", 150),
+    "OpenDrawer": ("open_drawer", 100),
+    "PegInsert": ("peg_insert", 150),
+}
+
 
 def register_builtin_environments() -> None:
     register(
@@ -13,6 +23,12 @@ def register_builtin_environments() -> None:
         },
         recipe={"steps": 250_000, "rollout_steps": 8, "gamma": 0.9, "learning_rate": 3e-3},
     )
+    for task, (module, horizon) in _ARM_TASKS.items():
+        register(
+            f"mujoco.{module}",
+            f"hylo_envs.mujoco.arm.{module}:{task}",
+            ids={f"hylo/{task}-v0": (f"mujoco/{module}", horizon)},
+        )
     register(
         "testing.point_reach",
         "hylo_envs.testing.point_reach:PointReach",

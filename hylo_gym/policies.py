@@ -1,5 +1,6 @@
 """Policies: one batched callable, from observations to actions."""
 
+import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
@@ -58,4 +59,9 @@ def expert(name: Factory, task: TaskChoice | None = None, **keywords: Any) -> Ex
     with make_native(name, **keywords) as env:
         spec, tasks = env.spec(), tasks_of(env.batch, entry.factory)
     chosen = choose_task(tasks, entry.task if task is None else task)
-    return ExpertPolicy(load(solver)(spec, chosen), spec)
+    kind = load(solver)
+    wanted = list(inspect.signature(kind).parameters)[2:]  # such as the robot
+    given = {
+        name: value for name, value in {**entry.keywords, **keywords}.items() if name in wanted
+    }
+    return ExpertPolicy(kind(spec, chosen, **given), spec)

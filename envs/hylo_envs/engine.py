@@ -134,6 +134,7 @@ class Engine(Simulator):
             self._instructions[group] = scenario.spec.instruction
             self._predicates.assign(group, settings.predicate)
             task.start(group, settings.params, Random(keys))
+        task.derive(slots)
         world.refresh(slots)
         if not self._checked:
             check_declarations(task, self._no_action)
@@ -198,7 +199,9 @@ class Engine(Simulator):
         return BatchedStepResult(observation, reward, failed, diverged, success, info, None, judged)
 
     def _flatten(self, state: Arrays) -> np.ndarray:
-        return np.concatenate(list(state.values()), axis=1, dtype=np.float64)
+        flat = np.concatenate(list(state.values()), axis=1, dtype=np.float64)
+        self.task.distort(flat)
+        return flat
 
     def _images(self, slots: np.ndarray) -> Arrays:
         return {
@@ -228,6 +231,7 @@ class Engine(Simulator):
                 raise SnapshotError(f"This snapshot is damaged: {error}") from error
             snapshots.check_row(self._arrays, row)
             snapshots.write_row(self._arrays, slot, row)
+        self.task.derive(slots)
         self.world.refresh(slots)
 
     def close(self) -> None:

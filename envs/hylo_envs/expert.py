@@ -9,7 +9,10 @@ from hylo_core import EnvSpec, TaskSpec
 
 
 class Expert(ABC):
-    """Solves `task` from observations alone, for a whole batch at once."""
+    """Solves `task` from observations alone, for a whole batch at once.
+
+    A subclass's `__init__` also gets those of the environment's keywords that it names.
+    """
 
     def __init__(self, spec: EnvSpec, task: TaskSpec) -> None:
         self.spec, self.task = spec, task

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 Arrays = dict[str, np.ndarray]
 TermValues = dict[str, np.ndarray | float]
+_ALL = slice(None)
 
 
 class Key(NamedTuple):
@@ -78,6 +79,9 @@ class Task(KeepsLiveArrays, ABC):
     def start(self, slots: np.ndarray, params: Any, random: Random) -> None:
         """Write the start of an episode into the rows `slots`, which share their `params`."""
 
+    def derive(self, slots: np.ndarray) -> None:
+        """Write what follows from the arrays of `slots`, after a start or a restore."""
+
     @abstractmethod
     def act(self, actions: np.ndarray) -> None:
         """Apply `(n, …)` finite actions that lie within bounds. Physics steps afterwards."""
@@ -85,6 +89,9 @@ class Task(KeepsLiveArrays, ABC):
     @abstractmethod
     def observe(self) -> Arrays:
         """Return an `(n, size)` array for each key of `state`, in order. Change nothing."""
+
+    def distort(self, flat: np.ndarray) -> None:
+        """Add noise to the joined `(n, size)` state, in place. Rewards and success never see it."""
 
     @abstractmethod
     def evaluate(self, state: Arrays) -> Outcome:
@@ -109,10 +116,10 @@ class Task(KeepsLiveArrays, ABC):
         self.slot_arrays[name] = np.zeros((self.batch_size, *shape), dtype)
         return self.slot_arrays[name]
 
-    def noise(self, name: str) -> Random:
-        """Return draws for every slot, which depend on its episode, its step count and `name`."""
-        keys = derive(self.episode_keys, stream(name))
-        return Random(derive(keys, self.steps.astype(np.uint64)))
+    def noise(self, name: str, slots: np.ndarray | slice = _ALL) -> Random:
+        """Return draws for each slot, which depend on its episode, its step count and `name`."""
+        keys = derive(self.episode_keys[slots], stream(name))
+        return Random(derive(keys, self.steps[slots].astype(np.uint64)))
 
     # The rest is between the engine and the base classes.
 

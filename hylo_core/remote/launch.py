@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import BaseModel
 
 from hylo_core.errors import ConfigError
 from hylo_core.factories import Factory
@@ -97,6 +98,8 @@ def as_json(keywords: Mapping[str, Any]) -> dict[str, Any]:
             return value.tolist()
         if isinstance(value, os.PathLike):
             return os.fspath(value)
+        if isinstance(value, BaseModel):
+            return dict(value)
         raise ConfigError(f"Keywords travel to a server as JSON, which {value!r:.80} is not.")
 
     return json.loads(json.dumps(dict(keywords), default=plain))

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import weakref
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 import mujoco
@@ -39,10 +40,15 @@ class Physics(World):
     """
 
     def __init__(
-        self, model: mujoco.MjModel, batch_size: int, substeps: int, threads: int | None = None
+        self,
+        model: mujoco.MjModel,
+        batch_size: int,
+        substeps: int,
+        threads: int | None = None,
+        build_looks: Callable[[], mujoco.MjModel | None] = lambda: None,
     ) -> None:
         _keep_log_out_of_working_directory()
-        self.model, self.substeps = model, substeps
+        self.model, self.substeps, self._build_looks = model, substeps, build_looks
         threads = (
             usable_cores() if threads is None else check_count("threads", threads, _MAX_THREADS)
         )
@@ -74,6 +80,17 @@ class Physics(World):
             )
         return self.data("sensordata")[:, sensor.adr[0] : sensor.adr[0] + sensor.dim[0]]
 
+    def vary(self, field: str) -> np.ndarray:
+        """Return a live `(n, …)` view of an `MjModel` field, such as "body_mass".
+
+        Resets and snapshots leave it alone: write it in `Task.derive`, from the task's arrays.
+        """
+        return self.batch.expand(field)
+
+    def derive_constants(self, slots: np.ndarray) -> None:
+        """Run `mj_setConst`, after varying a mass, an inertia or a size."""
+        self.batch.set_const(np.sort(slots))
+
     def arrays(self) -> dict[str, np.ndarray]:
         return {"state": self._state}
 
@@ -102,7 +119,7 @@ class Physics(World):
 
     def render(self, camera: str, width: int, height: int, slots: np.ndarray) -> np.ndarray:
         """Return `(len(slots), height, width, 3)` images. OpenGL starts with the first."""
-        self._renderer = self._renderer or Renderer(self.model)
+        self._renderer = self._renderer or Renderer(self.model, self._build_looks())
         return self._renderer.render(self.batch, camera, width, height, slots)
 
     def fingerprint(self) -> str:

@@ -15,10 +15,16 @@ _SPARE_GEOMS = 1000  # for tendons, flexes and skins
 
 
 class Renderer:
-    """One model's meshes and textures in OpenGL, and a buffer to draw them in."""
+    """One model's meshes and textures in OpenGL, and a buffer to draw them in.
 
-    def __init__(self, model: mujoco.MjModel) -> None:
-        self._model, self._data = copy.copy(model), mujoco.MjData(model)  # of one slot at a time
+    With `looks`, that model is drawn instead, in the pose of the one that is simulated.
+    """
+
+    def __init__(self, simulated: mujoco.MjModel, looks: mujoco.MjModel | None = None) -> None:
+        self._slot = copy.copy(simulated), mujoco.MjData(simulated)  # one at a time
+        self._model, self._data = (looks, mujoco.MjData(looks)) if looks else self._slot
+        self._geoms = _namesakes(simulated, looks) if looks else None
+        model = self._model
         self._scene = mujoco.MjvScene(model, model.ngeom + model.nsite + _SPARE_GEOMS)
         self._options = mujoco.MjvOption()
         self._options.flags[mujoco.mjtVisFlag.mjVIS_RANGEFINDER] = False
@@ -58,9 +64,7 @@ class Renderer:
         frames = np.empty((len(slots), height, width, 3), np.uint8)
         bottom_up = np.empty(frames.shape[1:], np.uint8)
         for frame, slot in zip(frames, slots.tolist(), strict=True):
-            # The slot's own sizes and colours. Copying is quicker than asking if it has any.
-            batch.get_model(slot, model)
-            batch.get_data(slot, data)
+            self._load(batch, slot)
             mujoco.mj_fwdKinematics(model, data)  # a large batch keeps only the state
             # First, or infinite planes would be centred on the last frame's camera.
             mujoco.mjv_updateCamera(model, data, view, scene)
@@ -71,6 +75,25 @@ class Renderer:
             mujoco.mjr_readPixels(bottom_up, None, viewport, context)
             frame[...] = bottom_up[::-1]
         return frames
+
+    def _load(self, batch: Any, slot: int) -> None:
+        model, data = self._slot
+        # The slot's own sizes and colours. Copying is quicker than asking if it has any.
+        batch.get_model(slot, model)
+        batch.get_data(slot, data)
+        if self._geoms is not None:
+            simulated, drawn = self._geoms
+            self._model.geom_size[drawn] = model.geom_size[simulated]
+            self._model.geom_pos[drawn] = model.geom_pos[simulated]
+            for field in ("qpos", "mocap_pos", "mocap_quat"):
+                setattr(self._data, field, getattr(data, field))
+
+
+def _namesakes(one: mujoco.MjModel, other: mujoco.MjModel) -> np.ndarray:
+    """Return the ids in `one`, and then in `other`, of the geoms that have the same name."""
+    names = (one.geom(index).name for index in range(one.ngeom))
+    others = np.array([mujoco.mj_name2id(other, mujoco.mjtObj.mjOBJ_GEOM, name) for name in names])
+    return np.array([np.flatnonzero(others >= 0), others[others >= 0]], int)
 
 
 def _free(context: mujoco.MjrContext) -> None:

@@ -21,6 +21,13 @@ class MujocoTask(Task):
         """Compile `mjcf`. Override this to assemble a model in code."""
         return mujoco.MjModel.from_xml_path(str(self.mjcf))
 
+    def build_looks(self) -> mujoco.MjModel | None:
+        """Override this to draw another model, with the same joints and mocap bodies.
+
+        Its detail then costs the physics nothing. Geoms of the same name have the same size.
+        """
+        return None
+
     def render(self, camera: str, width: int, height: int, slots: np.ndarray) -> np.ndarray:
         """Draw through the model's camera of that name."""
         return self.physics.render(camera, width, height, slots)
@@ -34,5 +41,5 @@ class MujocoTask(Task):
                 f"{self.name} runs at {self.control_hz} Hz, which is no whole number of physics "
                 f"steps of {model.opt.timestep} s. Change control_hz or the model's timestep."
             )
-        self.physics = Physics(model, batch_size, round(substeps), threads)
+        self.physics = Physics(model, batch_size, round(substeps), threads, self.build_looks)
         return self.physics

@@ -1,4 +1,4 @@
-"""The three forms of a rotation, to and from SciPy's."""
+"""The three forms of a rotation, to and from SciPy's. Nothing else in the core imports this."""
 
 import numpy as np
 from scipy.spatial.transform import Rotation

@@ -1,0 +1,112 @@
+"""The arm of every slot: what it measures, and the joint steps that move its hand."""
+
+import numpy as np
+
+from hylo_envs.mujoco.arm.scene import ROBOT
+from hylo_envs.mujoco.arm.survey import Survey
+from hylo_envs.mujoco.physics import Physics
+
+MAX_JOINT_STEP = 0.15  # rad, which the servos turn into 2.1 rad/s
+_LIMIT_MARGIN = 0.01  # rad
+_CALM_GAIN = 8.0  # rad of joints for a metre of hand. More than this marks a singularity
+_HOMING = 1.0  # of the way home for each metre or radian that the hand moves
+_IDENTITY = np.eye(6)
+
+
+class Arm:
+    """Live `(n, …)` views, in the base frame. `quat` is wxyz."""
+
+    def __init__(self, physics: Physics, survey: Survey) -> None:
+        count, self.home = len(survey.joints), survey.stance[0]
+        first = physics.model.joint(ROBOT + survey.robot.joints[0])  # the others follow it
+        self.angles = physics.qpos[:, first.qposadr[0] :][:, :count]
+        self.speeds = physics.qvel[:, first.dofadr[0] :][:, :count]
+        self.targets, self.finger_targets = (
+            physics.ctrl[:, :count],
+            physics.ctrl[:, count : count + 2],
+        )
+        self.pos, self.quat, self.vel = (
+            physics.sensor(f"eef/{name}") for name in ("pos", "quat", "vel")
+        )
+        self._axes, self._anchors = (
+            physics.data(name)[:, first.id :][:, :count] for name in ("xaxis", "xanchor")
+        )
+        self._low, self._high = survey.low + _LIMIT_MARGIN, survey.high - _LIMIT_MARGIN
+        self._qpos = physics.qpos
+        self._fingers = [
+            physics.model.joint(ROBOT + name).qposadr[0] for name in survey.robot.gripper
+        ]
+        self._closed, self._travel = survey.finger_ends[0], np.diff(survey.finger_ends, axis=0)[0]
+
+    def place(self, slots: np.ndarray, angles: np.ndarray) -> None:
+        """Put `slots` at rest, with their grippers open."""
+        self.angles[slots] = self.targets[slots] = angles.clip(self._low, self._high)
+        self._qpos[np.ix_(slots, self._fingers)] = self.finger_targets[slots] = (
+            self._closed + self._travel
+        )
+
+    def opening(self) -> np.ndarray:
+        """Return `(n, 1)` values, from 0 (closed) to 1 (open)."""
+        shares = (self._qpos[:, self._fingers] - self._closed) / self._travel
+        return ((shares[:, :1] + shares[:, 1:]) / 2).clip(0, 1)
+
+    def drive(self, steps: np.ndarray, opening: np.ndarray) -> None:
+        """Aim from the measured angles, not the last command: the observation is a Markov state."""
+        self.targets[...] = np.minimum(np.maximum(self.angles + steps, self._low), self._high)
+        self.finger_targets[...] = self._closed + opening * self._travel
+
+    def turn_to_point_down(self) -> np.ndarray:
+        """Return `(n, 3)` turns to xyzw (1, 0, 0, 0): exact in direction, and in size if small."""
+        w, x, y, z = self.quat.T
+        return np.stack([w, z, -y], axis=1) * np.copysign(2.0, x)[:, None]
+
+    def steps_for(self, move: np.ndarray, turn: np.ndarray) -> np.ndarray:
+        """Return the joint steps that move the hand by `(n, 3)` metres and rotation vectors.
+
+        Damped least squares, in which spare joints drift home while the hand moves. Damping costs
+        accuracy, so only slots near a singularity or a joint limit are solved again with it.
+        """
+        twist = np.concatenate([move, turn], axis=1)
+        columns = np.concatenate(
+            [np.cross(self._axes, self.pos[:, None] - self._anchors), self._axes], axis=2
+        )
+        size = np.sqrt((twist * twist).sum(axis=1, keepdims=True))
+        drift = _HOMING * size * (self.home - self.angles)
+        steps = _solve(columns, twist, drift, 1e-5)
+        gain = _largest(steps) / (size + 1e-9)
+        free = self._is_free(self.angles, steps)
+        rows = np.flatnonzero((gain[:, 0] > _CALM_GAIN) | ~free.all(axis=1))
+        if rows.size:
+            # Without a joint the arm may be singular too. Less damping than this would chatter.
+            nearness = np.where(
+                free[rows].all(axis=1, keepdims=True), gain[rows] / _CALM_GAIN - 1, 1
+            )
+            damping = 1e-5 + 0.25 * size[rows] * nearness.clip(0, 1)
+            columns = columns[rows] * free[rows, :, None]
+            steps[rows] = _solve(columns, twist[rows], drift[rows] * free[rows], damping[..., None])
+        return shortened(steps, MAX_JOINT_STEP)
+
+    def _is_free(self, angles: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """A joint is blocked once it is at a limit, and heads further."""
+        room = np.where(steps > 0, self._high - angles, angles - self._low)
+        return room > _LIMIT_MARGIN
+
+
+def shortened(vectors: np.ndarray, limit: float) -> np.ndarray:
+    """Return the rows with their direction kept, and no element beyond `limit`."""
+    return vectors * (limit / np.maximum(_largest(vectors), limit))
+
+
+def _largest(vectors: np.ndarray) -> np.ndarray:
+    return np.abs(vectors).max(axis=1, keepdims=True)
+
+
+def _solve(
+    columns: np.ndarray, twist: np.ndarray, drift: np.ndarray, damping: np.ndarray | float
+) -> np.ndarray:
+    """`columns` is the transposed Jacobian, `(n, joints, 6)`."""
+    jacobian = np.ascontiguousarray(columns.transpose(0, 2, 1))
+    left = twist[..., None] - jacobian @ drift[..., None]
+    return (
+        drift + (columns @ np.linalg.solve(jacobian @ columns + damping * _IDENTITY, left))[..., 0]
+    )
