@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: train test test-slow lint wheel bench
+.PHONY: train test test-slow lint wheel bench docs
 .PRECIOUS: $(VENV)/has-%
 
 train: $(VENV)/has-sb3
@@ -27,6 +27,9 @@ wheel: $(VENV)/has-dev
 
 bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks
+
+docs: $(VENV)/has-dev
+	$(BIN)/python docs/make_arm_cards.py
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)
