@@ -5,7 +5,7 @@ import importlib
 
 from benchmarks.timing import Timer
 
-SUITES = ("interfaces", "memory", "wrappers", "cameras", "remote")
+SUITES = ("interfaces", "memory", "wrappers", "cameras", "arms", "remote")
 
 
 def main() -> None:

@@ -68,7 +68,10 @@ def envpool(task: str, slots: int) -> Any:
 
 @contextlib.contextmanager
 def bare_physics(id_: str, slots: int, steps: int = 150) -> Run:
-    """Replay an episode's controls on `mujoco.batch` alone: our model, settings and stage."""
+    """Replay an episode's controls on `mujoco.batch` alone: our model, settings and stage.
+
+    It never resets, so it suits only episodes that seldom end early. `replays.py` has the rest.
+    """
     with contextlib.closing(gym.make_vec(id_, slots, autoreset_mode="SameStep")) as envs:
         envs.reset(seed=0)
         physics = envs.unwrapped.native.simulator.world  # type: ignore[attr-defined]

@@ -1,15 +1,45 @@
 """The environments that come with hylo-gym."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from hylo_gym.registry import register
 
-# Each task's class, module and horizon.
-_ARM_TASKS = {
-    "ArmReach": ("arm_reach", 50),
-    "PushCube": ("push_cube", 150),
-    "PickCube": ("pick_cube", 100),
-    "StackCube": ("stack_cube", 150),
-    "OpenDrawer": ("open_drawer", 100),
-    "PegInsert": ("peg_insert", 150),
+_ARM_RECIPE = {
+    "steps": 3_000_000,
+    "slots": 256,
+    "rollout_steps": 32,
+    "batch_size": 1024,
+    "epochs": 4,
+    "gae_lambda": 0.9,
+    "layers": (128, 128),
+    "initial_noise": 0.6,
+    "standardise": True,
+}
+_REACHING = {
+    "steps": 400_000,
+    "rollout_steps": 16,
+    "batch_size": 512,
+    "learning_rate": 2e-3,
+    "gamma": 0.85,
+    "layers": (64, 64),
+}
+_PUSHING = {
+    "episode_steps": 50,  # after a bad push, the rest of an episode teaches little
+    "learning_rate": 1.5e-3,
+    "gamma": 0.98,
+    "gae_lambda": 0.8,
+    "layers": (128, 128, 128),
+    "initial_noise": 0.5,
+}
+# Each task's class, module, horizon and changes to the recipe.
+_ARM_TASKS: dict[str, tuple[str, int, Mapping[str, Any]]] = {
+    "ArmReach": ("arm_reach", 50, _REACHING),
+    "PushCube": ("push_cube", 150, _PUSHING),
+    "PickCube": ("pick_cube", 100, {}),
+    "StackCube": ("stack_cube", 150, {}),
+    "OpenDrawer": ("open_drawer", 100, {"steps": 1_000_000}),
+    "PegInsert": ("peg_insert", 150, {}),
 }
 
 
@@ -23,11 +53,12 @@ def register_builtin_environments() -> None:
         },
         recipe={"steps": 250_000, "rollout_steps": 8, "gamma": 0.9, "learning_rate": 3e-3},
     )
-    for task, (module, horizon) in _ARM_TASKS.items():
+    for task, (module, horizon, changes) in _ARM_TASKS.items():
         register(
             f"mujoco.{module}",
             f"hylo_envs.mujoco.arm.{module}:{task}",
             ids={f"hylo/{task}-v0": (f"mujoco/{module}", horizon)},
+            recipe={**_ARM_RECIPE, **changes},
         )
     register(
         "testing.point_reach",

@@ -17,4 +17,9 @@ class Recipe(Contract):
     epochs: PositiveInt = 5
     learning_rate: PositiveFloat = 1e-3  # falls to 0 in a straight line
     gamma: PositiveFloat = 0.95
+    gae_lambda: PositiveFloat = 0.95
+    layers: tuple[PositiveInt, ...] = (64, 64)  # of the actor, and of the critic
+    initial_noise: PositiveFloat = 1.0  # the standard deviation of each action
+    standardise: bool = False  # flat observations, by their running mean and variance
+    episode_steps: PositiveInt | None = None  # a shorter horizon in training, for more fresh starts
     keywords: dict[str, Any] = {}  # for the environment

@@ -100,7 +100,10 @@ def as_json(keywords: Mapping[str, Any]) -> dict[str, Any]:
             return os.fspath(value)
         if isinstance(value, BaseModel):
             return dict(value)
-        raise ConfigError(f"Keywords travel to a server as JSON, which {value!r:.80} is not.")
+        raise ConfigError(
+            f"Keywords travel to a server as JSON, which {value!r:.80} is not. "
+            "Save it in a file, and pass the path."
+        )
 
     return json.loads(json.dumps(dict(keywords), default=plain))
 

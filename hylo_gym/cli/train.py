@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     entry = resolve(options.environment)
-    from hylo_gym.sb3 import training  # slow, so only once the id is known to be good
+    from hylo_gym.sb3 import standardise, training  # slow, so only once the id is known to be good
 
     recipe = Recipe(**{**entry.recipe, **({"steps": options.steps} if options.steps else {})})
     model = training.make_ppo(entry, recipe, options.seed)
@@ -37,7 +37,7 @@ def run(options: argparse.Namespace) -> int:
         # Ctrl-C only asks for a stop, so that it can't cut an update or the saving in half.
         previous_handler = signal.signal(signal.SIGINT, monitoring.stop)
         try:
-            model.learn(recipe.steps, callback=monitoring)
+            model.learn(recipe.steps, callback=[monitoring, standardise.UpdateStatistics()])
         finally:
             seconds = time.perf_counter() - began
             record = {

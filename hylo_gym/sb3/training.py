@@ -1,5 +1,6 @@
 """PPO with a tuned recipe, and its success on held-out episodes."""
 
+import math
 from collections.abc import Callable
 
 import gymnasium as gym
@@ -13,6 +14,7 @@ from hylo_core.seeds import check_seed, derive, stream
 from hylo_gym.policies import Policy
 from hylo_gym.recipes import Recipe
 from hylo_gym.registry import Entry
+from hylo_gym.sb3.standardise import Standardise
 from hylo_gym.sb3.vec_env import VecEnv
 
 
@@ -21,9 +23,10 @@ def make_ppo(entry: Entry, recipe: Recipe, seed: int) -> PPO:
     torch.set_num_threads(1)  # quicker for networks this small, and it leaves cores for physics
     # Slot i gets the seed `first + i`. Unhashed, runs 0 and 1 would share nearly every episode.
     first = derive(np.array([check_seed(seed)], np.uint64), stream("run")).item()
-    envs = gym.make_vec(
-        entry.gym_spec(), recipe.slots, autoreset_mode="SameStep", **recipe.keywords
-    )
+    keywords = dict(recipe.keywords)
+    if recipe.episode_steps:
+        keywords["max_episode_steps"] = recipe.episode_steps
+    envs = gym.make_vec(entry.gym_spec(), recipe.slots, autoreset_mode="SameStep", **keywords)
     model = PPO(
         "MultiInputPolicy"
         if isinstance(envs.single_observation_space, gym.spaces.Dict)
@@ -34,6 +37,12 @@ def make_ppo(entry: Entry, recipe: Recipe, seed: int) -> PPO:
         n_epochs=recipe.epochs,
         learning_rate=LinearSchedule(recipe.learning_rate, 0.0, end_fraction=1.0),
         gamma=recipe.gamma,
+        gae_lambda=recipe.gae_lambda,
+        policy_kwargs={
+            "net_arch": list(recipe.layers),
+            "log_std_init": math.log(recipe.initial_noise),
+            **({"features_extractor_class": Standardise} if recipe.standardise else {}),
+        },
         seed=first % 2**32,
         device="cpu",
     )

@@ -26,7 +26,7 @@ _WARNINGS = {int(warning): name for name, warning in mujoco.mjtWarning.__members
 _PHYSICAL_FIELDS = """
     qpos0 body_parentid body_pos body_quat body_mass body_inertia jnt_type jnt_axis jnt_range
     jnt_stiffness dof_damping dof_armature dof_frictionloss actuator_gear actuator_gainprm
-    actuator_biasprm actuator_ctrlrange actuator_forcerange
+    actuator_biasprm actuator_ctrlrange actuator_forcerange numeric_data
 """.split()  # noqa: SIM905
 _CONTACT_FIELDS = ("geom_type", "geom_size", "geom_pos", "geom_friction", "geom_solref")
 

@@ -22,8 +22,9 @@ MAX_MOVE = 0.04  # m
 MAX_TURN = 0.15  # rad
 MAX_JOINT_SPEED = 2.0  # rad/s
 _REACH = 2.0  # m, the bound of an absolute position
-# A servo moves at its step over this time: its own lag, and half of a control period.
-_STEP_TIME = SERVO_LAG + 0.5 / CONTROL_HZ
+# A servo moves at its step over this time: its own lag, half of a control period, and half of a
+# physics step, because the integrator is implicit.
+_STEP_TIME = SERVO_LAG + 0.5 / CONTROL_HZ + 0.005
 
 
 class Dimension(NamedTuple):
@@ -131,7 +132,7 @@ class EefDeltaPose(EefDeltaPos):
     def steps(self, arm: Arm, values: np.ndarray) -> np.ndarray:
         turn = values[:, 3:]
         turn = turn * self._unit if self._unit else _rotations().decode(turn, self.form).as_rotvec()
-        return arm.steps_for(values[:, :3] * MAX_MOVE, shortened(turn, MAX_TURN))
+        return arm.steps_for(values[:, :3] * MAX_MOVE, shortened(turn, MAX_TURN), turn_yields=True)
 
     def values(self, arm: Arm, move: np.ndarray) -> np.ndarray:
         turn = _rotations().encode(_rotations().decode(_level(arm), "axis_angle"), self.form)
@@ -152,7 +153,9 @@ class EefAbsPose(Controller):
         now = _rotations().decode(xyzw(arm.quat), "quat_xyzw")
         turn = (_rotations().decode(values[:, 3:], self.form) * now.inv()).as_rotvec()
         return arm.steps_for(
-            shortened(values[:, :3] - arm.pos, MAX_MOVE), shortened(turn, MAX_TURN)
+            shortened(values[:, :3] - arm.pos, MAX_MOVE),
+            shortened(turn, MAX_TURN),
+            turn_yields=True,
         )
 
     def values(self, arm: Arm, move: np.ndarray) -> np.ndarray:

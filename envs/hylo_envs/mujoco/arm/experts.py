@@ -102,7 +102,8 @@ class PlaceExpert(ArmExpert):
         carry = _from_above(way, CLEARANCE, 0.002)
         carry[:, 2] = np.maximum(carry[:, 2], -0.015)
         is_placed = (length(way[:, :2]) < 0.008) & (np.abs(way[:, 2]) < 0.002)
-        leave = np.where(state["gripper"] > 0.9, 0.05 * _UP, 0.0), OPEN
+        rise = (state["eef_to_object"][:, 2:] + 0.15).clip(0, 0.05) * _UP  # to 0.15 m above it
+        leave = np.where(state["gripper"] > 0.9, rise, 0.0), OPEN
         return _choose(is_placed, leave, _grasp(state, carry, above=self.grasp_height(state)))
 
     def grasp_height(self, state: State) -> Any:
@@ -128,4 +129,4 @@ class PushExpert(ArmExpert):
         is_lined_up = (behind > 0.015) & (length(aside) < 0.015)
         approach = _from_above(to_cube - 0.06 * heading, 0.06, 0.02)
         way = np.where(is_lined_up[:, None], push, approach)
-        return np.where(left[:, None] < 0.012, 0.0, way), CLOSED
+        return np.where(left[:, None] < 0.018, 0.0, way), CLOSED

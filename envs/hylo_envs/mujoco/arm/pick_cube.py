@@ -32,7 +32,7 @@ class PickCube(ObjectTask):
 
     def arrange(self, slots: np.ndarray, random: Random) -> None:
         self.put_cube("cube", slots, random.uniform(-0.1, 0.1, size=2), random)
-        self.put("target", slots, random.uniform((-0.1, -0.1, 0.1), (0.1, 0.1, 0.3), size=3))
+        self.put("target", slots, random.uniform((-0.1, -0.1, 0.08), (0.1, 0.1, 0.2), size=3))
 
     def target(self) -> np.ndarray:
         return self.marker

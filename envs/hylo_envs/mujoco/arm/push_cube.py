@@ -23,6 +23,7 @@ class PushCube(ObjectTask):
     watched = sized = ("cube",)
     reward_terms = {
         "reach": Gain(1.0),
+        "close": Gain(0.5),
         "push": Gain(4.0),
         "success": Gain(1.0),
         "dropped": Term(-2.0),
@@ -61,6 +62,7 @@ class PushCube(ObjectTask):
         behind = state["object_to_target"] * (BEHIND / np.maximum(distance, BEHIND))[:, None]
         return {
             "reach": nearness(length(state["eef_to_object"] - behind)),
+            "close": 1 - state["gripper"][:, 0],
             "push": nearness(distance),
             "success": outcome.success,
             "dropped": outcome.failures["dropped"],

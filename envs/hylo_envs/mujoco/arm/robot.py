@@ -40,10 +40,12 @@ class Robot(Contract):
         names = read.joints + read.gripper
         if len(set(names)) < len(names):
             raise ConfigError(f"robot names a joint twice: {names}.")
-        if read.home and len(read.home) != len(read.joints):
+        if read.home is not None and len(read.home) != len(read.joints):
             raise ConfigError(
                 f"robot.home has {len(read.home)} angles for {len(read.joints)} joints."
             )
+        if isinstance(read.mjcf, Path) and not read.mjcf.is_file():
+            raise ConfigError(f"robot.mjcf: there is no file {read.mjcf}.")
         return read
 
 

@@ -36,6 +36,7 @@ _MOTION = {
     "vel": mujoco.mjtSensor.mjSENS_FRAMELINVEL,
     "spin": mujoco.mjtSensor.mjSENS_FRAMEANGVEL,
 }
+_USER_SIZES = [name for name in dir(mujoco.MjSpec) if name.startswith("nuser")]
 _FOUND, _NORMAL = (
     1 << int(getattr(mujoco.mjtConDataField, f"mjCONDATA_{n}")) for n in ("FOUND", "NORMAL")
 )
@@ -47,6 +48,9 @@ def assemble(survey: Survey, mjcf: Path, props: Sequence[str], watched: Sequence
     room = mujoco.MjSpec.from_file(str(Path(__file__).with_name("scene.xml")))
     for geom in room.geoms:
         _make_solid(geom, _FURNITURE)
+    for spec in (scene, room):
+        for size in _USER_SIZES:  # MuJoCo warns of any that differ
+            setattr(spec, size, getattr(robot, size))
     for spec in (scene, robot):
         spec.option, spec.visual, spec.stat = room.option, room.visual, room.stat
         spec.memory = room.memory
@@ -54,6 +58,9 @@ def assemble(survey: Survey, mjcf: Path, props: Sequence[str], watched: Sequence
         scene.attach(spec, prefix=prefix, frame=scene.worldbody.add_frame())
     scene.camera("room/front").name, scene.camera(f"{ROBOT}hylo_wrist").name = "front", "wrist"
     _add_servos(scene, survey)
+    # These steer the controllers, so the model's fingerprint must tell them apart.
+    stance = [*survey.stance[0], *survey.model.site(survey.robot.site).pos]
+    scene.add_numeric(name="hylo_stance", data=stance, size=len(stance))
     for quantity in ("pos", "quat", "vel"):
         scene.add_sensor(
             name=f"eef/{quantity}",
@@ -127,7 +134,7 @@ def _add_hand_frame(spec: Any, survey: Survey) -> None:
     frame.add_site(name="hylo_eef", group=3)
     # Ahead of the palm, looking at the fingertips, with the hand's x up in the image.
     frame.add_camera(
-        name="hylo_wrist", pos=(0.07, 0, -0.07), xyaxes=(0, 1, 0, 0.87, 0, 0.5), fovy=75
+        name="hylo_wrist", pos=(0.07, 0, -0.07), xyaxes=(0, 1, 0, 0.94, 0, 0.34), fovy=80
     )
 
 

@@ -9,8 +9,11 @@ from hylo_envs.mujoco.physics import Physics
 MAX_JOINT_STEP = 0.15  # rad, which the servos turn into 2.1 rad/s
 _LIMIT_MARGIN = 0.01  # rad
 _CALM_GAIN = 8.0  # rad of joints for a metre of hand. More than this marks a singularity
+_LONG_MOVE = 0.04  # m
 _HOMING = 1.0  # of the way home for each metre or radian that the hand moves
 _IDENTITY = np.eye(6)
+_LEAST_DAMPING = 1e-5 * _IDENTITY
+_YIELDING = np.diag([1.0, 1.0, 1.0, 100.0, 100.0, 100.0])  # a radian counts as 0.1 m
 
 
 class Arm:
@@ -60,11 +63,14 @@ class Arm:
         w, x, y, z = self.quat.T
         return np.stack([w, z, -y], axis=1) * np.copysign(2.0, x)[:, None]
 
-    def steps_for(self, move: np.ndarray, turn: np.ndarray) -> np.ndarray:
+    def steps_for(
+        self, move: np.ndarray, turn: np.ndarray, turn_yields: bool = False
+    ) -> np.ndarray:
         """Return the joint steps that move the hand by `(n, 3)` metres and rotation vectors.
 
         Damped least squares, in which spare joints drift home while the hand moves. Damping costs
         accuracy, so only slots near a singularity or a joint limit are solved again with it.
+        There, with `turn_yields`, the hand gives up its turn before its position.
         """
         twist = np.concatenate([move, turn], axis=1)
         columns = np.concatenate(
@@ -72,8 +78,9 @@ class Arm:
         )
         size = np.sqrt((twist * twist).sum(axis=1, keepdims=True))
         drift = _HOMING * size * (self.home - self.angles)
-        steps = _solve(columns, twist, drift, 1e-5)
-        gain = _largest(steps) / (size + 1e-9)
+        steps = _solve(columns, twist, drift, _LEAST_DAMPING)
+        # Capped, or a turn that is asked for at the same time would hide a move's singularity.
+        gain = _largest(steps) / size.clip(1e-9, _LONG_MOVE)
         free = self._is_free(self.angles, steps)
         rows = np.flatnonzero((gain[:, 0] > _CALM_GAIN) | ~free.all(axis=1))
         if rows.size:
@@ -82,8 +89,9 @@ class Arm:
                 free[rows].all(axis=1, keepdims=True), gain[rows] / _CALM_GAIN - 1, 1
             )
             damping = 1e-5 + 0.25 * size[rows] * nearness.clip(0, 1)
+            damping = damping[..., None] * (_YIELDING if turn_yields else _IDENTITY)
             columns = columns[rows] * free[rows, :, None]
-            steps[rows] = _solve(columns, twist[rows], drift[rows] * free[rows], damping[..., None])
+            steps[rows] = _solve(columns, twist[rows], drift[rows] * free[rows], damping)
         return shortened(steps, MAX_JOINT_STEP)
 
     def _is_free(self, angles: np.ndarray, steps: np.ndarray) -> np.ndarray:
@@ -102,11 +110,9 @@ def _largest(vectors: np.ndarray) -> np.ndarray:
 
 
 def _solve(
-    columns: np.ndarray, twist: np.ndarray, drift: np.ndarray, damping: np.ndarray | float
+    columns: np.ndarray, twist: np.ndarray, drift: np.ndarray, damping: np.ndarray
 ) -> np.ndarray:
     """`columns` is the transposed Jacobian, `(n, joints, 6)`."""
     jacobian = np.ascontiguousarray(columns.transpose(0, 2, 1))
     left = twist[..., None] - jacobian @ drift[..., None]
-    return (
-        drift + (columns @ np.linalg.solve(jacobian @ columns + damping * _IDENTITY, left))[..., 0]
-    )
+    return drift + (columns @ np.linalg.solve(jacobian @ columns + damping, left))[..., 0]

@@ -13,10 +13,13 @@ from hylo_core import ConfigError
 from hylo_core.errors import unknown
 from hylo_envs.mujoco.arm.robot import Robot
 
-HOME_HEIGHT = 0.2  # m
+_HOME_HEIGHTS = (0.2, 0.15, 0.12)  # m, the best first. A small arm can't point down from high up
 _DOWN = np.diag([1.0, -1.0, -1.0])  # the hand's axes: z is where it points, y how it closes
 _HALF_TURN = np.diag([-1.0, -1.0, 1.0])  # swaps the fingers
 _SEARCHES = 12
+_SITE_SLACK = 0.035  # m
+
+Stance = tuple[np.ndarray, np.ndarray]
 
 
 class Survey:
@@ -80,6 +83,14 @@ class Survey:
     def finger_ends(self) -> np.ndarray:
         """Each finger's position when closed, then when open: `(2, 2)`, in metres."""
         model, data = self.model, self._pose(np.zeros(len(self.joints)))
+        left, right = (data.geom_xpos[pad].mean(axis=0) for pad in self._pads())
+        opens_upwards = (data.xaxis[self.fingers] * [left - right, right - left]).sum(axis=1) > 0
+        ends = model.jnt_range[self.fingers]
+        return np.where(opens_upwards[:, None], ends, ends[:, ::-1]).T
+
+    def _pads(self) -> list[np.ndarray]:
+        """A mask of the geoms that collide, for each finger."""
+        model = self.model
         solid = (model.geom_contype | model.geom_conaffinity) != 0
         pads = [
             solid & (model.body_weldid[model.geom_bodyid] == model.jnt_bodyid[finger])
@@ -89,10 +100,21 @@ class Survey:
             raise ConfigError(
                 f"Each of the fingers {self.robot.gripper} needs a geom that collides."
             )
-        left, right = (data.geom_xpos[pad].mean(axis=0) for pad in pads)
-        opens_upwards = (data.xaxis[self.fingers] * [left - right, right - left]).sum(axis=1) > 0
-        ends = model.jnt_range[self.fingers]
-        return np.where(opens_upwards[:, None], ends, ends[:, ::-1]).T
+        return pads
+
+    def _fingertips_beyond_site(self, direction: np.ndarray) -> float:
+        """In metres, along a `direction` in the base frame."""
+        model, data, ends = self.model, self._data, []
+        for geom in np.flatnonzero(np.any(self._pads(), axis=0)):
+            along = direction @ data.geom_xmat[geom].reshape(3, 3)
+            if model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_MESH:
+                mesh = model.geom_dataid[geom]
+                points = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
+                end = (points @ along).max()
+            else:
+                end = model.geom_aabb[geom, 3:] @ np.abs(along)
+            ends.append(end + (data.geom_xpos[geom] - data.site_xpos[self._site]) @ direction)
+        return float(max(ends))
 
     @functools.cached_property
     def _hand_axes(self) -> np.ndarray:
@@ -108,56 +130,60 @@ class Survey:
         wrist_axis = to_site @ data.xaxis[self.joints[-1]]
         if abs(along := outwards @ wrist_axis) > 0.9 and abs(wrist_axis @ closing) < 1e-3:
             outwards = wrist_axis * np.sign(along)  # exact, even if the site is off the axis
+        if abs(beyond := self._fingertips_beyond_site(outwards @ to_site)) > _SITE_SLACK:
+            raise ConfigError(  # or every grasp would miss, or drive the fingers into the table
+                f"The site {self.robot.site!r} must lie between the fingertips, which end "
+                f"{beyond:.3f} m beyond it. Add a site about 0.01 m short of their ends."
+            )
         return np.stack([np.cross(closing, outwards), closing, outwards], axis=1)
 
-    def _miss(self, angles: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    def _miss(self, angles: np.ndarray, axes: np.ndarray, height: float) -> np.ndarray:
         """How far the hand is from pointing down above the work."""
         data = self._pose(angles)
-        offset = data.site_xpos[self._site] - (self.robot.work_distance, 0, HOME_HEIGHT)
+        offset = data.site_xpos[self._site] - (self.robot.work_distance, 0, height)
         turn = data.site_xmat[self._site].reshape(3, 3) @ axes - _DOWN
         return np.concatenate([offset, turn.ravel()])
 
     @functools.cached_property
-    def stance(self) -> tuple[np.ndarray, np.ndarray]:
+    def stance(self) -> Stance:
         """The home angles, and the hand's axes in the site's frame."""
         choices = self._hand_axes, self._hand_axes @ _HALF_TURN
         if self.robot.home is None:
-            return self._search(choices)
+            for height in _HOME_HEIGHTS:
+                if found := self._search(choices, height):
+                    return found
+            raise ConfigError(
+                f"The robot can't point its hand down above the table, {self.robot.work_distance} "
+                "m from its base. Change robot.work_distance, or give robot.home."
+            )
         home = np.array(self.robot.home)
         if ((home < self.low) | (home > self.high)).any():
             raise ConfigError(f"robot.home must lie between {self.low} and {self.high}.")
-        return home, min(choices, key=lambda axes: np.linalg.norm(self._miss(home, axes)))
+        return home, min(choices, key=lambda axes: np.linalg.norm(self._miss(home, axes, 0)))
 
-    def _search(self, choices: tuple[np.ndarray, ...]) -> tuple[np.ndarray, np.ndarray]:
+    def _search(self, choices: tuple[np.ndarray, ...], height: float) -> Stance | None:
         from scipy.optimize import least_squares  # slow to import, and most robots have a home
 
         middle, span = (self.low + self.high) / 2, self.high - self.low
 
         def residuals(angles: np.ndarray, axes: np.ndarray) -> np.ndarray:
-            return np.concatenate([self._miss(angles, axes), 0.02 * (angles - middle) / span])
+            return np.concatenate(
+                [self._miss(angles, axes, height), 0.02 * (angles - middle) / span]
+            )
 
-        def awkwardness(stance: tuple[np.ndarray, np.ndarray]) -> float:
+        def awkwardness(stance: Stance) -> float:
             """A high elbow clears the table, and angles in mid-range leave room to move."""
             heights = self._pose(stance[0]).xanchor[self.joints, 2]
             return round(float((((stance[0] - middle) / span) ** 2).sum() - heights.sum()), 3)
 
-        found = [
-            (
-                least_squares(residuals, guess, bounds=(self.low, self.high), args=(axes,)).x.round(
-                    3
-                ),
-                axes,
-            )
-            for guess in middle
-            + span * np.random.default_rng(0).uniform(-0.3, 0.3, (_SEARCHES, len(span)))
-            for axes in choices
-        ]
-        if not (good := [each for each in found if np.linalg.norm(self._miss(*each)) < 0.02]):
-            raise ConfigError(
-                f"The robot can't point its hand down {HOME_HEIGHT} m above the table, "
-                f"{self.robot.work_distance} m from its base. Change robot.work_distance."
-            )
-        return min(good, key=awkwardness)
+        def settle(guess: np.ndarray, axes: np.ndarray) -> Stance:
+            fit = least_squares(residuals, guess, bounds=(self.low, self.high), args=(axes,))
+            return fit.x.round(3), axes  # so that every platform finds the same home
+
+        shares = np.random.default_rng(0).uniform(-0.3, 0.3, (_SEARCHES, len(span)))
+        found = [settle(guess, axes) for guess in middle + span * shares for axes in choices]
+        good = [each for each in found if np.linalg.norm(self._miss(*each, height)) < 0.02]
+        return min(good, key=awkwardness, default=None)
 
     def inertias(self) -> np.ndarray:
         """What each joint moves at home, without its rotor, in kg m²."""

@@ -22,7 +22,10 @@ def _within(lowest: float, highest: float) -> tuple[BeforeValidator, AfterValida
         return ends
 
     def as_range(value: Any) -> Any:
-        return value if isinstance(value, list | tuple) else (value, value)
+        ends = value if isinstance(value, list | tuple) else (value, value)
+        if len(ends) != 2:
+            raise ValueError("expected a number or [low, high]")
+        return ends
 
     return BeforeValidator(as_range), AfterValidator(check)
 
