@@ -1,13 +1,17 @@
+import gc
 import multiprocessing
 import sys
+import weakref
 
 import mujoco
 import numpy as np
+import psutil
 import pytest
 
 import hylo_core as hylo
 import hylo_gym
 from hylo_core import TaskArray
+from hylo_envs.mujoco.physics import Physics
 from hylo_envs.mujoco.task import MujocoTask
 from hylo_envs.randomness import Random
 from tests.rollouts import BUILTIN_NAMES, REACH, assert_same, flat, play, random_actions, task_of
@@ -169,3 +173,23 @@ def test_a_wrong_declaration_is_named(slip):
 def test_a_task_whose_reward_is_always_nan_does_not_conform():
     broken = type("Broken", (Rocket,), {"reward": lambda *_: {"fuel": np.nan}})
     assert hylo.conformance.check(broken)["sim_errors"].status == "failed"
+
+
+@pytest.mark.parametrize("name", BUILTIN_NAMES)
+def test_a_dropped_batch_is_freed_at_once(name):
+    batch = hylo_gym.make_native(name, 2)
+    batch.reset_batch([task_of(name)] * 2)
+    task = weakref.ref(batch.simulator.task)
+    gc.disable()
+    del batch
+    is_freed = task() is None
+    gc.enable()
+    assert is_freed
+
+
+def test_a_model_with_the_default_arena_reserves_little_address_space():
+    model, before = mujoco.MjModel.from_xml_string("<mujoco/>"), psutil.Process().memory_info().vms
+    physics = Physics(model, 256, substeps=1, threads=1)
+    assert 256 * model.narena > 3e9
+    assert psutil.Process().memory_info().vms - before < 0.6e9
+    physics.close()

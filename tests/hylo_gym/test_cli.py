@@ -12,7 +12,8 @@ from stable_baselines3 import PPO
 from hylo_gym.cli import main
 from hylo_gym.recipes import Recipe
 from hylo_gym.registry import resolve
-from hylo_gym.sb3.training import make_ppo
+from hylo_gym.sb3.standardise import UpdateStatistics
+from hylo_gym.sb3.training import Monitoring, make_ppo
 from tests import toys
 from tests.rollouts import BUILTIN_IDS, REACH
 
@@ -85,3 +86,22 @@ def test_ctrl_c_saves_what_was_learnt():
     assert process.returncode == 130
     assert json.loads(Path("run/run.json").read_text())["interrupted"]
     assert PPO.load("run/model.zip").num_timesteps > 0
+
+
+def test_standardising_follows_the_rollouts_and_is_saved_with_the_model():
+    recipe = Recipe(slots=8, rollout_steps=16, batch_size=64, standardise=True, episode_steps=5)
+    model, seen = make_ppo(resolve(REACH), recipe, 0), []
+    monitoring = Monitoring(lambda *_: seen.append(model.rollout_buffer.observations.copy()))
+    model.learn(4 * 128, callback=[monitoring, UpdateStatistics()])
+    model.save("model")
+    extractor = PPO.load("model").policy.features_extractor
+    learnt_from = np.concatenate(seen[:-1]).reshape(3 * 128, -1)
+    assert extractor.mean.numpy() == pytest.approx(learnt_from.mean(axis=0), abs=1e-5)
+    assert extractor.variance.numpy() == pytest.approx(learnt_from.var(axis=0), rel=1e-3)
+    assert max(episode["l"] for episode in model.ep_info_buffer) == 5
+
+
+@pytest.mark.slow
+def test_the_arm_learns_to_reach():
+    assert main(["train", "hylo/ArmReach-v0", "--out", "run"]) == 0
+    assert json.loads(Path("run/run.json").read_text())["heldout"]["success_rate"] >= 0.95

@@ -21,6 +21,7 @@ from hylo_envs.world import World
 _UP_TO_DATE = int(mujoco.mjtStage.mjSTAGE_VEL)
 # An MjData for each slot saves recomputing those, until the slots outgrow the processor's cache.
 _MAX_PERSISTENT_SLOTS = 256
+_MAX_ARENAS = 2**29  # bytes. Hardly touched, but address space counts against fork and ulimit
 _MAX_THREADS = 1024
 _WARNINGS = {int(warning): name for name, warning in mujoco.mjtWarning.__members__.items()}
 _PHYSICAL_FIELDS = """
@@ -40,19 +41,14 @@ class Physics(World):
     """
 
     def __init__(
-        self,
-        model: mujoco.MjModel,
-        batch_size: int,
-        substeps: int,
-        threads: int | None = None,
-        build_looks: Callable[[], mujoco.MjModel | None] = lambda: None,
+        self, model: mujoco.MjModel, batch_size: int, substeps: int, threads: int | None = None
     ) -> None:
         _keep_log_out_of_working_directory()
-        self.model, self.substeps, self._build_looks = model, substeps, build_looks
+        self.model, self.substeps = model, substeps
         threads = (
             usable_cores() if threads is None else check_count("threads", threads, _MAX_THREADS)
         )
-        persistent = batch_size <= _MAX_PERSISTENT_SLOTS
+        persistent = batch_size <= min(_MAX_PERSISTENT_SLOTS, _MAX_ARENAS // model.narena)
         self.batch: Any = Batch(model, batch_size, min(threads, batch_size), persistent)
         self.qpos, self.qvel, self.ctrl = map(self.data, ("qpos", "qvel", "ctrl"))
         self.mocap_pos, self.mocap_quat = map(self.data, ("mocap_pos", "mocap_quat"))
@@ -117,10 +113,10 @@ class Physics(World):
             self._warnings[...] = 0
         return errors
 
-    def render(self, camera: str, width: int, height: int, slots: np.ndarray) -> np.ndarray:
-        """Return `(len(slots), height, width, 3)` images. OpenGL starts with the first."""
-        self._renderer = self._renderer or Renderer(self.model, self._build_looks())
-        return self._renderer.render(self.batch, camera, width, height, slots)
+    def renderer(self, build_looks: Callable[[], mujoco.MjModel | None]) -> Renderer:
+        """OpenGL starts with the first call."""
+        self._renderer = self._renderer or Renderer(self.model, build_looks())
+        return self._renderer
 
     def fingerprint(self) -> str:
         model, option = self.model, self.model.opt

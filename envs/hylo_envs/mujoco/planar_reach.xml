@@ -3,6 +3,7 @@
   <option timestep="0.01" integrator="implicitfast">
     <flag contact="disable"/>
   </option>
+  <size memory="64K"/>
 
   <!-- Few triangles: without a GPU, they are most of the cost of a small frame. -->
   <statistic extent="1"/>

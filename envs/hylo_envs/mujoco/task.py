@@ -30,7 +30,9 @@ class MujocoTask(Task):
 
     def render(self, camera: str, width: int, height: int, slots: np.ndarray) -> np.ndarray:
         """Draw through the model's camera of that name."""
-        return self.physics.render(camera, width, height, slots)
+        return self.physics.renderer(self.build_looks).render(
+            self.physics.batch, camera, width, height, slots
+        )
 
     def open(self, batch_size: int, threads: int | None) -> World:
         super().open(batch_size, threads)
@@ -41,5 +43,5 @@ class MujocoTask(Task):
                 f"{self.name} runs at {self.control_hz} Hz, which is no whole number of physics "
                 f"steps of {model.opt.timestep} s. Change control_hz or the model's timestep."
             )
-        self.physics = Physics(model, batch_size, round(substeps), threads, self.build_looks)
+        self.physics = Physics(model, batch_size, round(substeps), threads)
         return self.physics

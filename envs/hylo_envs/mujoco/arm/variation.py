@@ -1,5 +1,6 @@
 """Domain randomisation: its params, and what each slot's draw does to the model and the actions."""
 
+import weakref
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -56,7 +57,8 @@ class Variation:
     def __init__(
         self, task: Task, physics: Physics, props: np.ndarray, sized: Sequence[int]
     ) -> None:
-        self._task, self._physics, self._props, self._sized = task, physics, props, list(sized)
+        self._task: Task = weakref.proxy(task)  # a cycle would keep a dropped env's memory
+        self._physics, self._props, self._sized = physics, props, list(sized)
         self._values = task.array("variation", len(_NAMES))
         self.mass, self.friction, self.size, self.gains, self.noise, self.delay = self._values.T
         self._queue = task.array("delayed_actions", MAX_DELAY + 1, *task.action.shape)
