@@ -30,7 +30,8 @@ class Standardise(BaseFeaturesExtractor):
 
     def update(self, observations: torch.Tensor) -> None:
         """Take in another sample, as large as each before it."""
-        variance, mean = torch.var_mean(observations.reshape(-1, self.features_dim), dim=0)
+        rows = observations.reshape(-1, self.features_dim)
+        variance, mean = torch.var_mean(rows, dim=0, correction=0)
         share, shift = 1 / self.updates.add_(1), mean - self.mean
         self.variance.lerp_(variance, share).add_(share * (1 - share) * shift**2)
         self.mean.add_(share * shift)
