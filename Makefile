@@ -2,18 +2,26 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+HYLO_TEST_RUNTIMES ?= $(abspath .runtimes)
 
-.PHONY: train test test-slow lint wheel bench docs
+.PHONY: train test test-slow test-upstream lint wheel bench docs
 .PRECIOUS: $(VENV)/has-%
 
 train: $(VENV)/has-sb3
 	$(BIN)/hylo-gym train hylo/PlanarReach-v0
 
 test: $(VENV)/has-dev
-	$(BIN)/python -m pytest -q -n 2 -m "not slow"
+	$(BIN)/python -m pytest -q -n 2 -m "not slow and not upstream"
 
 test-slow: $(VENV)/has-dev
 	$(BIN)/python -m pytest -q -n 2 -m slow
+
+test-upstream: $(HYLO_TEST_RUNTIMES)/ready
+	HYLO_GYM_RUNTIMES=$(HYLO_TEST_RUNTIMES) $(BIN)/python -m pytest -q -n 2 --dist loadfile -m upstream
+
+$(HYLO_TEST_RUNTIMES)/ready: tests/upstream/install.sh $(wildcard hylo_gym/runtimes/*.*) | $(VENV)/has-dev
+	PATH=$(abspath $(BIN)):$$PATH HYLO_GYM_RUNTIMES=$(HYLO_TEST_RUNTIMES) $<
+	touch $@
 
 lint: $(VENV)/has-dev
 	$(BIN)/ruff check

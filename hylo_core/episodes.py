@@ -6,14 +6,21 @@ import hashlib
 import json
 import weakref
 from collections.abc import Sequence
-from typing import Any, Callable
+from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
-from hylo_core import snapshots
-from hylo_core.batches import BatchedObservation, BatchedStepResult, Layout, all_true, any_true
+from hylo_core import snapshot_starts, snapshots
+from hylo_core.batches import (
+    BatchedObservation,
+    BatchedStepResult,
+    Layout,
+    all_true,
+    any_true,
+    objects,
+)
 from hylo_core.checks import ActionCheck, action_labels, check_camera, check_capability, check_slots
-from hylo_core.contracts import EnvDetails, EnvSpec, TaskInstance
+from hylo_core.contracts import EnvDetails, EnvSpec, TaskInstance, TaskSpec
 from hylo_core.endings import EndingRule, Horizon
 from hylo_core.errors import (
     CapabilityError,
@@ -25,6 +32,14 @@ from hylo_core.errors import (
 from hylo_core.progress import Progress
 from hylo_core.simulator import Simulator
 from hylo_core.task_array import Scenario, TaskArray
+
+
+class _Admission(NamedTuple):
+    """What is worked out once for a task."""
+
+    horizon: int
+    sent: Scenario | None  # what the simulator gets, if that differs
+    start: snapshot_starts.SnapshotStart | None
 
 
 class Episodes:
@@ -46,7 +61,9 @@ class Episodes:
         self.check_actions = ActionCheck(self._spec.action, labels, self.batch_size)
         self._progress = Progress(self.batch_size, self.layout.size)
         self._tasks = TaskArray.blank(self.batch_size)
+        self._starts = objects(None, self.batch_size)  # of episodes that began at a snapshot
         self._closed = False
+        self.opens_files = True  # a server turns it off, since its tasks are a stranger's
         self.set_horizon(Horizon())
 
     def spec(self) -> EnvSpec:
@@ -73,7 +90,7 @@ class Episodes:
     def set_horizon(self, horizon: Horizon) -> None:
         """Change when episodes are truncated, from their next reset on."""
         self.horizon = horizon
-        self._admitted: weakref.WeakKeyDictionary[Scenario, tuple[int, Scenario | None]]
+        self._admitted: weakref.WeakKeyDictionary[Scenario, _Admission]
         self._admitted = weakref.WeakKeyDictionary()
 
     def reset_batch(
@@ -86,31 +103,60 @@ class Episodes:
             raise TaskError(f"Got {len(tasks)} tasks for {len(slots)} slots. Give one for each.")
         horizons = np.empty(len(slots), np.int64)
         sent = TaskArray(tasks.scenarios.copy(), tasks.seeds, tasks.episode_indices)
+        starts, has_starts = objects(None, len(slots)), False
         for scenario, rows in tasks.groups():
-            horizons[rows], longer = self._admitted.get(scenario) or self._admit(scenario)
-            sent.scenarios[rows] = longer or scenario
+            horizons[rows], other, start = self._admitted.get(scenario) or self._admit(scenario)
+            sent.scenarios[rows] = other or scenario
+            if start:
+                starts[rows], has_starts = start, True
         try:
-            observation = self.simulator.reset(sent, slots)
+            if has_starts:
+                observation = self._reset_and_load(sent, slots, starts)
+            else:
+                observation = self.simulator.reset(sent, slots)
             if not all_true(np.isfinite(observation.state.flat)):
                 raise EnvironmentFault(f"{self._spec.name} reset to a state that is not finite.")
         except BaseException:
             self._progress.lose(slots)
             raise
-        self._tasks[slots] = tasks
+        self._tasks[slots], self._starts[slots] = tasks, starts
         self._progress.horizon[slots] = horizons
         self._progress.begin(slots, observation)
         return observation
 
-    def _admit(self, scenario: Scenario) -> tuple[int, Scenario | None]:
-        """Check a task once. Return its horizon and, if that is longer, a copy that says so."""
-        self.simulator.check_task(scenario.spec)
-        horizon, longer = self.horizon.of(scenario.spec), None
-        if horizon > scenario.spec.max_steps:  # a lifted Environment may enforce max_steps itself
-            longer = Scenario(
-                scenario.spec.model_copy(update={"max_steps": horizon}), scenario.split
-            )
-        self._admitted[scenario] = horizon, longer
-        return horizon, longer
+    def check_task(self, spec: TaskSpec) -> None:
+        """Raise `TaskError` if it is known ahead of a reset that `spec` can't be honoured."""
+        self._admit(Scenario(spec))
+
+    def _admit(self, scenario: Scenario) -> _Admission:
+        spec, split, start = scenario.spec, scenario.split, None
+        horizon, file = self.horizon.of(spec), snapshot_starts.file_of(spec)
+        if file and self.opens_files and self._spec.capabilities.snapshot:
+            start = snapshot_starts.read_start(file, spec, self.fingerprint())
+            spec, split = start.origin.spec, start.origin.split
+        self.simulator.check_task(spec)
+        if horizon > spec.max_steps:  # a lifted Environment may enforce max_steps itself
+            spec = spec.model_copy(update={"max_steps": horizon})
+        sent = None if spec is scenario.spec else Scenario(spec, split)
+        admission = self._admitted[scenario] = _Admission(horizon, sent, start)
+        return admission
+
+    def _reset_and_load(
+        self, tasks: TaskArray, slots: np.ndarray, starts: np.ndarray
+    ) -> BatchedObservation:
+        """Reset, and move the slots that have one of `starts` on to it."""
+        tasks, rows = tasks[np.arange(len(slots))], np.flatnonzero(starts)
+        tasks.seeds[rows] = [start.origin.seed for start in starts[rows]]
+        tasks.episode_indices[rows] = [start.origin.episode_index for start in starts[rows]]
+        observation = self.simulator.reset(tasks, slots)
+        self.simulator.load([start.state for start in starts[rows]], slots[rows])
+        idle = np.zeros((self.batch_size, *self._spec.action.shape))
+        loaded = self.simulator.step(idle, np.zeros(self.batch_size, bool), True).observation
+        observation.state.flat[rows] = loaded.state.flat[slots[rows]]
+        observation.time[rows] = loaded.time[slots[rows]]
+        for camera, images in observation.images.items():
+            images[rows] = loaded.images[camera][slots[rows]]
+        return observation
 
     def step_batch(
         self, actions: np.ndarray, env_ids: np.ndarray | None = None, *, images: bool = True
@@ -169,7 +215,8 @@ class Episodes:
             snapshots.Snapshot(
                 environment=self._spec.name,
                 fingerprint=fingerprint,
-                task=self._tasks[slot],
+                # The origin, so that this snapshot doesn't depend on the file of another.
+                task=self._starts[slot].origin if self._starts[slot] else self._tasks[slot],
                 progress=snapshots.read_row(self._progress.arrays(), slot),
                 simulator=state,
             ).to_bytes()
@@ -184,12 +231,7 @@ class Episodes:
             raise SnapshotError(f"Got {len(blobs)} snapshots for {len(slots)} slots.")
         stored, arrays = list(map(snapshots.Snapshot.from_bytes, blobs)), self._progress.arrays()
         for snapshot in stored:
-            if snapshot.fingerprint != fingerprint:
-                raise SnapshotError(
-                    f"This snapshot is of {snapshot.environment} ({snapshot.fingerprint}), not of "
-                    f"{self._spec.name} ({fingerprint}). Restore it into an env with the same "
-                    "model and keywords."
-                )
+            snapshot.check_fingerprint(fingerprint)
             snapshots.check_row(arrays, snapshot.progress)
         self.reset_batch([snapshot.task for snapshot in stored], slots)
         try:

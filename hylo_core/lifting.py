@@ -47,16 +47,16 @@ class LiftedEnvironments(_Foreign):
         self.envs = list(envs)
         self._spec = self._spec.with_capabilities(batch_size=len(envs))
         seen = self._spec.observation
-        blank = Observation(
+        self._blank = Observation(
             state={key: np.zeros(shape) for key, shape in seen.state.items()},
             images={name: np.zeros(shape, np.uint8) for name, shape in seen.cameras.items()},
         )
-        self._latest = [_at_rest(blank)] * len(envs)
+        self._latest = [_at_rest(self._blank)] * len(envs)
 
     def reset(self, tasks: TaskArray, slots: np.ndarray) -> BatchedObservation:
         for slot, task in zip(slots, tasks):
             self._latest[slot] = _at_rest(copy.deepcopy(self.envs[slot].reset(task)))
-        return self._stack([self._latest[slot].observation for slot in slots], images=True)
+        return self._stack(slots.tolist(), images=True)
 
     def step(
         self, actions: np.ndarray, moving: np.ndarray | None, images: bool
@@ -72,7 +72,7 @@ class LiftedEnvironments(_Foreign):
             self._latest[slot] = result
         results = self._latest
         return BatchedStepResult(
-            self._stack([result.observation for result in results], images),
+            self._stack(range(len(results)), images),
             np.array([result.reward or 0.0 for result in results]),
             np.array([result.terminated for result in results]),
             np.array([result.truncated for result in results]),
@@ -82,12 +82,16 @@ class LiftedEnvironments(_Foreign):
             np.array([result.success is not None for result in results]),
         )
 
-    def _stack(self, observations: list[Observation], images: bool) -> BatchedObservation:
+    def frames(self, slots: Sequence[int]) -> dict[str, np.ndarray]:
+        """Return the images of the latest observations."""
+        return stack_rows([self._latest[slot].observation.images for slot in slots])
+
+    def _stack(self, slots: Sequence[int], images: bool) -> BatchedObservation:
+        observations = [self._latest[slot].observation for slot in slots]
         state = stack_rows([observation.state for observation in observations])
-        frames = stack_rows([observation.images for observation in observations]) if images else {}
         return BatchedObservation(
             self._layout.join(state, len(observations)),
-            frames,
+            self.frames(slots) if images else {},
             np.array([observation.instruction for observation in observations], object),
             np.array([observation.time for observation in observations]),
             stack_rows([observation.extra for observation in observations]),

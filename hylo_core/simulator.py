@@ -47,7 +47,7 @@ class Simulator(ABC):
         return EnvDetails()
 
     def listed_tasks(self) -> tuple[TaskSpec, ...]:
-        """Return the factory's tasks, if they are known only here, as on a server."""
+        """Return the factory's tasks, if only a server knows them, or its keywords change them."""
         return ()
 
     def check_task(self, spec: TaskSpec) -> None:  # noqa: B027 - optional

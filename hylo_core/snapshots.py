@@ -29,6 +29,13 @@ class Snapshot(Contract):
         version = FORMAT_VERSION.to_bytes(2, "little")
         return _MAGIC + version + hashlib.sha256(frame).digest() + frame
 
+    def check_fingerprint(self, fingerprint: str) -> None:
+        if self.fingerprint != fingerprint:
+            raise SnapshotError(
+                f"This snapshot is of {self.environment} ({self.fingerprint}), not of this env "
+                f"({fingerprint}). Restore it into an env with the same model and keywords."
+            )
+
     @classmethod
     def from_bytes(cls, blob: bytes) -> Snapshot:
         if not isinstance(blob, (bytes, bytearray)) or not blob.startswith(_MAGIC):

@@ -9,11 +9,13 @@ from hylo_gym.evaluation import held_out
 from hylo_gym.native import make_native, tasks
 from hylo_gym.policies import Policy, expert
 from hylo_gym.registry import register
+from hylo_gym.upstream import register_upstream_environments
 
 __all__ = ["Policy", "describe", "expert", "held_out", "make_native", "register", "tasks"]
 __version__ = "0.1.0"
 
 register_builtin_environments()
+register_upstream_environments()
 
 
 def __getattr__(name: str) -> ModuleType:

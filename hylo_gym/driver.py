@@ -51,12 +51,15 @@ class Driver:
         tasks = tasks_of(self.batch, factory)
         own = choose_task(tasks, id_task) if tasks or task is None else None
         self.task = choose_task(tasks, id_task if task is None else task)
-        self.batch.simulator.check_task(self.task)
+        self.batch.check_task(self.task)
+        if keywords.get("preset") and own and own.max_steps != id_horizon:
+            own = None  # the preset's horizon is not the id's to lift
         self.batch.set_horizon(Horizon(lifted=own if id_horizon else None))
         self._allowed_steps = id_horizon or MAX_STEPS  # beyond which a task is cut short unasked
         spec = self.batch.spec()
+        has_images = keywords.get("cameras") or keywords.get("preset")
         self.format = ObservationFormat(
-            spec.observation, obs_mode or ("dict" if keywords.get("cameras") else "state")
+            spec.observation, obs_mode or ("dict" if has_images else "state")
         )
         self.description = Description(
             spec,

@@ -8,7 +8,9 @@ from hylo_core.factories import choose_task
 from hylo_gym import registry
 
 REACH = "hylo/PlanarReach-v0"
-BUILTIN_IDS = [id_ for id_ in registry.ids if id_.startswith("hylo/")]
+OUR_IDS = [id_ for id_ in registry.ids if id_.startswith("hylo/")]
+UPSTREAM_IDS = [id_ for id_ in OUR_IDS if "default_runtime" in registry.ids[id_].keywords]
+BUILTIN_IDS = [id_ for id_ in OUR_IDS if id_ not in UPSTREAM_IDS]
 BUILTIN_NAMES = sorted({registry.ids[id_].name for id_ in BUILTIN_IDS})
 
 

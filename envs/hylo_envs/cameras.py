@@ -1,5 +1,7 @@
 """The `cameras` keyword: which images an observation holds, and at what size."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 
 from hylo_core import ConfigError
@@ -20,7 +22,7 @@ def check_cameras(cameras: object, names: Sequence[str]) -> dict[str, tuple[int,
     for name, size in cameras.items():
         if name not in names:
             raise ConfigError(unknown("camera", name, names))
-        if not isinstance(size, list | tuple) or len(size) != 2:
+        if not isinstance(size, (list, tuple)) or len(size) != 2:
             raise ConfigError(f"The camera {name!r} needs a (height, width), not {size!r:.80}.")
         sizes[name] = (
             check_count(f"The height of the camera {name!r}", size[0], MAX_IMAGE_SIDE),

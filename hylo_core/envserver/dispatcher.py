@@ -9,6 +9,7 @@ from typing import Any, Callable
 
 from hylo_core import codec
 from hylo_core.checks import MAX_BATCH_SIZE, MAX_IMAGE_SIDE, check_count
+from hylo_core.contracts import TaskSpec
 from hylo_core.endings import EndingRule
 from hylo_core.envserver import batch_methods, frames, single_methods
 from hylo_core.envserver.arguments import check_arguments
@@ -39,6 +40,7 @@ class Dispatcher:
         self._factory, self._keywords, self._is_private = factory, dict(keywords), is_private
         self._ending = EndingRule(self._keywords.pop("terminate_on_success", True))
         self._guard: Guard | None = None
+        self._tasks: tuple[TaskSpec, ...] = ()
         self._methods: dict[str, Callable[..., Any]] = {}
 
     def answer(self, message: Message) -> Message:
@@ -89,20 +91,21 @@ class Dispatcher:
         """Make this connection's environment, in place of any earlier one."""
         limit = MAX_BATCH_SIZE if self._is_private else MAX_SLOTS
         batch_size = check_count("batch_size", batch_size, limit)
-        factory, tasks = load(self._factory), list_tasks(self._factory)
+        factory = load(self._factory)
         simulator = open_simulator(factory, batch_size, self._with_keywords(keywords))
         try:
+            tasks = simulator.listed_tasks() or list_tasks(factory)
             is_safe = self._is_private or getattr(factory, "snapshots_are_data", False)
             guard = Guard(simulator, tasks, takes_any_state=is_safe)
         except BaseException:
             simulator.close()
             raise
         self._close_environment()
-        self._guard, batch = guard, batch_methods.BatchMethods(guard)
+        self._guard, self._tasks, batch = guard, tasks, batch_methods.BatchMethods(guard)
         self._methods = {name: getattr(batch, name) for name in batch_methods.METHODS}
         if batch_size == 1:
             episodes = Episodes(guard)
-            episodes.ending = self._ending
+            episodes.ending, episodes.opens_files = self._ending, False
             single = single_methods.SingleMethods(SingleEnvironment(episodes))
             self._methods.update({name: getattr(single, name) for name in single_methods.METHODS})
         return batch.describe(tasks)
@@ -128,7 +131,9 @@ class Dispatcher:
         return keywords
 
     def tasks(self) -> list[Any]:
-        return [task.model_dump(mode="json") for task in list_tasks(self._factory)]
+        if not self._guard:
+            self.open()  # since keywords may change the tasks
+        return [task.model_dump(mode="json") for task in self._tasks]
 
     def close(self) -> None:
         self.is_closed = True

@@ -15,8 +15,10 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from hylo_core.errors import ConfigError
+from hylo_core.errors import ConfigError, MissingDependencyError
 from hylo_core.factories import Factory
+from hylo_core.remote import runtimes
+from hylo_core.remote.runtimes import Runtime
 
 LOADING = "HYLO_GYM_LOADING_FACTORY"  # set while a child imports its factory
 _LENT = ("hylo_core", "hylo_envs", "hylo_gym.envs")
@@ -43,7 +45,7 @@ def launch_of(
     *,
     is_private: bool = True,
 ) -> Launch:
-    """Return how to serve `factory` on stdio under `python`, or under this interpreter."""
+    """Return how to serve `factory` on stdio under a runtime or interpreter, or under this one."""
     if LOADING in os.environ:
         raise ConfigError(
             "Importing the factory's file starts workers, which would import it again without "
@@ -58,9 +60,27 @@ def launch_of(
         "path_before": [] if python else list(map(str, sys.path)),
         "path_after": _folders_of(reference) if python else [],
     }
-    interpreter = find_interpreter(python) if python else sys.executable
-    command = interpreter, str(_BOOTSTRAP), json.dumps(settings)
-    return Launch(command, str(Path.cwd()), variables or {})
+    runtime = _find_runtime(os.fspath(python)) if python else Runtime(python=sys.executable)
+    command = runtime.python, str(_BOOTSTRAP), json.dumps(settings)
+    return Launch(command, str(Path.cwd()), {**runtime.variables, **(variables or {})})
+
+
+def _find_runtime(name: str) -> Runtime:
+    """Return the runtime of that name, or else the interpreter at that place."""
+    runtime = runtimes.find(name)
+    try:
+        if runtime is None:
+            return Runtime(python=find_interpreter(name))
+        find_interpreter(runtime.python)
+    except ConfigError as error:
+        if not runtimes.is_name(name):
+            raise
+        problem = f"{error} It was the runtime" if runtime else "There is no runtime"
+        raise MissingDependencyError(
+            f"{problem} {name!r}. Run `hylo-gym runtime install {name}`, or adopt a virtualenv "
+            f"of your own with `hylo-gym runtime add {name} --python PATH`."
+        ) from None
+    return runtime
 
 
 def find_interpreter(python: str | os.PathLike[str]) -> str:

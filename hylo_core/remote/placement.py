@@ -32,7 +32,8 @@ MAX_WORKERS = 4096
 class Placement(Contract):
     """Where the slots run. docs/remote.md and docs/ray.md describe each field."""
 
-    runtime: Path | None = None
+    runtime: str | Path | None = None
+    default_runtime: str | None = None  # for when no runtime, url or command is given
     runtime_variables: dict[str, str] = {}
     url: str | Annotated[tuple[str, ...], Field(min_length=1)] | None = None
     command: Annotated[tuple[str | Path, ...], Field(min_length=1)] | None = None
@@ -69,6 +70,8 @@ class Placement(Contract):
     def split(cls, keywords: Mapping[str, Any]) -> tuple[Placement, dict[str, Any]]:
         """Return the placement among `keywords`, and the rest, which are the factory's."""
         own = {k: v for k, v in keywords.items() if k in cls.model_fields and v is not None}
+        if "default_runtime" in own and not own.keys() & {"runtime", "url", "command"}:
+            own["runtime"] = own["default_runtime"]
         try:
             placement = cls(**own)
         except ValidationError as error:

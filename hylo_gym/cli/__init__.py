@@ -6,9 +6,16 @@ from collections.abc import Sequence
 
 import hylo_gym
 from hylo_core import HyloError
-from hylo_gym.cli import check, describe, listing, serve, train
+from hylo_gym.cli import check, describe, listing, runtime, serve, train
 
-_COMMANDS = {"list": listing, "describe": describe, "train": train, "check": check, "serve": serve}
+_COMMANDS = {
+    "list": listing,
+    "describe": describe,
+    "train": train,
+    "check": check,
+    "serve": serve,
+    "runtime": runtime,
+}
 INTERRUPTED = 130
 
 

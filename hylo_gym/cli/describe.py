@@ -4,17 +4,18 @@ import argparse
 import json
 
 import hylo_gym
-from hylo_gym.cli.terminal import add_environment, print_table
+from hylo_gym.cli.terminal import add_environment, add_keywords, print_table
 from hylo_wrappers.description import Description
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_environment(parser)
+    add_keywords(parser)
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
 def run(options: argparse.Namespace) -> int:
-    description = hylo_gym.describe(options.environment)
+    description = hylo_gym.describe(options.environment, **options.keywords)
     (_print_json if options.json else _print_tables)(description)
     return 0
 

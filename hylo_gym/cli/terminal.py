@@ -33,8 +33,8 @@ def add_keywords(parser: argparse.ArgumentParser) -> None:
         "--runtime",
         type=lambda runtime: {"runtime": runtime},
         action=_Keywords,
-        metavar="PYTHON",
-        help="run the environment under another interpreter",
+        metavar="RUNTIME",
+        help="run the environment in a named runtime, or under another interpreter",
     )
 
 

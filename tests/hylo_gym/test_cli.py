@@ -15,15 +15,15 @@ from hylo_gym.registry import resolve
 from hylo_gym.sb3.standardise import UpdateStatistics
 from hylo_gym.sb3.training import Monitoring, make_ppo
 from tests import toys
-from tests.rollouts import BUILTIN_IDS, REACH
+from tests.rollouts import OUR_IDS, REACH
 
 
 def test_list_shows_every_id(capsys):
     assert main(["list"]) == 0
     printed = capsys.readouterr().out
-    assert all(id_ in printed for id_ in BUILTIN_IDS)
+    assert all(id_ in printed for id_ in OUR_IDS)
     main(["list", "--json"])
-    assert [row["id"] for row in json.loads(capsys.readouterr().out)] == BUILTIN_IDS
+    assert [row["id"] for row in json.loads(capsys.readouterr().out)] == OUR_IDS
 
 
 def test_describe_shows_keys_units_labels_and_tasks(capsys):

@@ -44,7 +44,7 @@ class TaskSampler(Wrapper):
             raise ConfigError(f"tasks must be a list of one or more tasks, not {tasks!r:.80}.")
         self.task_specs = own if tasks is None else tuple(choose_task(own, task) for task in tasks)
         for spec in self.task_specs:
-            hooks.batch.simulator.check_task(spec)
+            hooks.batch.check_task(spec)
         self._mix = TaskMix(self.task_specs, split)
         self.weights = weights
         self.changes_observations = observe_task

@@ -4,6 +4,8 @@ A context belongs to one thread at a time, and a thread to one context. With a t
 ours serves callers on any thread, and never displaces the context of a window or another library.
 """
 
+from __future__ import annotations
+
 import ctypes
 import importlib
 import os

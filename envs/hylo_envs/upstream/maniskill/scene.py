@@ -1,0 +1,100 @@
+"""One ManiSkill env: a single slot on the CPU, or a whole batch on a GPU."""
+
+from __future__ import annotations
+
+import copy
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from hylo_core import ConfigError, MissingDependencyError
+from hylo_envs.upstream.frames import BaseFrame
+from hylo_envs.upstream.maniskill.keys import arrays_in
+
+
+class Scene:
+    def __init__(
+        self, env_id: str, size: int, cameras: Mapping[str, tuple[int, int]], **keywords: Any
+    ) -> None:
+        import mani_skill.envs  # noqa: F401 - registers the tasks
+        import torch
+        from mani_skill.utils.registration import REGISTERED_ENVS
+
+        logging.getLogger("mani_skill ").setLevel(logging.ERROR)  # advice for task authors
+        if keywords["sim_backend"] == "physx_cpu":
+            torch.set_num_threads(1)  # its tensors hold a few numbers each
+        elif not torch.cuda.is_available():
+            raise ConfigError('sim_backend="physx_cuda" needs CUDA, and torch finds none here.')
+        try:
+            self.env = REGISTERED_ENVS[env_id].make(
+                num_envs=size,
+                obs_mode="state_dict",  # cameras are drawn on demand
+                render_backend="gpu" if torch.cuda.is_available() else "cpu",
+                sensor_configs={
+                    name: {"height": height, "width": width}
+                    for name, (height, width) in cameras.items()
+                },
+                **keywords,
+            )
+        except RuntimeError as error:
+            if not any(
+                word in str(error).lower() for word in ("vk::", "vulkan", "rendering device")
+            ):
+                raise
+            raise MissingDependencyError(
+                f"ManiSkill needs Vulkan, even without cameras ({error}). docs/maniskill.md says "
+                "how to get a driver for a machine without a GPU."
+            ) from error
+        self._quickly = torch.inference_mode
+        self._viewer: tuple[Any, Any] = (None, None)
+
+    def reset(self, seeds: np.ndarray, rows: np.ndarray) -> None:
+        """ManiSkill takes a seed for every row, and on a GPU draws most things from the first."""
+        every_seed = np.resize(seeds % 2**32 ^ seeds >> 32, self.env.num_envs).tolist()
+        options = {} if len(rows) == self.env.num_envs else {"env_idx": self._on_device(rows)}
+        with self._quickly():
+            observation, self.info = self.env.reset(seed=every_seed, options=options)
+        pose = self.env.agent.robot.pose.raw_pose[0].cpu().numpy().astype(float)
+        self.base, self.arrays = BaseFrame(pose[:3], pose[3:]), arrays_in(observation)
+
+    def _on_device(self, rows: np.ndarray) -> Any:
+        import torch
+
+        return torch.as_tensor(rows, device=self.env.device)
+
+    def step(self, actions: np.ndarray) -> np.ndarray:
+        """Return the rewards."""
+        with self._quickly():
+            observation, reward, _, _, self.info = self.env.step(actions.astype(np.float32))
+        self.arrays = arrays_in(observation)
+        return reward.cpu().numpy()
+
+    def flag(self, name: str) -> np.ndarray | bool:
+        return self.info[name].cpu().numpy() if name in self.info else False
+
+    def image(self, camera: str) -> np.ndarray:
+        """Return the `(k, height, width, 3)` images of an observation's camera."""
+        return self._draw(self.env.scene.sensors[camera], shows_markers=False)
+
+    def render(self, camera: str, width: int, height: int) -> np.ndarray:
+        """A camera's size is fixed, so this adds a twin, and keeps only the last."""
+        from mani_skill.sensors.camera import Camera
+
+        scene, is_for_people = self.env.scene, camera in self.env.scene.human_render_cameras
+        if self._viewer[0] != (wanted := (scene, camera, width, height)):
+            if self._viewer[1]:
+                for component in self._viewer[1].camera._render_cameras:
+                    component.entity.remove_component(component)
+            config = copy.copy({**scene.sensors, **scene.human_render_cameras}[camera].config)
+            config.width, config.height = width, height
+            self._viewer = wanted, Camera(config, scene, self.env.agent.robot)
+        return self._draw(self._viewer[1], shows_markers=is_for_people)
+
+    def _draw(self, camera: Any, shows_markers: bool) -> np.ndarray:
+        for marker in self.env._hidden_objects:  # such as a goal, which a policy mustn't see
+            marker.show_visual() if shows_markers else marker.hide_visual()
+        self.env.scene.update_render(update_sensors=True, update_human_render_cameras=False)
+        camera.capture()
+        return camera.get_obs(depth=False, position=False, segmentation=False)["rgb"].cpu().numpy()

@@ -1,0 +1,1 @@
+"""robosuite, and the base that LIBERO and RoboCasa share with it."""

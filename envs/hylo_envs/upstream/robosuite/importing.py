@@ -1,0 +1,31 @@
+"""Importing robosuite without its side effects."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from types import ModuleType
+from typing import Any
+
+from hylo_core import MissingDependencyError
+
+
+def import_robosuite() -> Any:
+    # robosuite reads its settings from this module. Left alone, it logs to one file in /tmp for
+    # all users, repeats advice at each reset, and loads EGL whether or not that works here.
+    macros = sys.modules.setdefault("robosuite.macros_private", ModuleType("macros_private"))
+    vars(macros).update(
+        CONSOLE_LOGGING_LEVEL="ERROR", FILE_LOGGING_LEVEL=None, MUJOCO_GPU_RENDERING=False
+    )
+    try:
+        robosuite = importlib.import_module("robosuite")
+    except ImportError as error:
+        raise MissingDependencyError(
+            f"robosuite can't be imported: {error}. If that is a system library, run: "
+            "apt-get install libgl1 libglib2.0-0"
+        ) from error
+    # MuJoCo would write a log file into the working directory. A divergence becomes a sim_error.
+    importlib.import_module("mujoco").set_mju_user_warning(
+        lambda text: print(f"MuJoCo: {text}", file=sys.stderr)
+    )
+    return robosuite

@@ -1,0 +1,1 @@
+"""Building and adopting the virtualenvs in which other people's simulators run."""
