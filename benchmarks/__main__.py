@@ -6,15 +6,18 @@ import importlib
 from benchmarks.timing import Timer
 
 SUITES = ("interfaces", "memory", "wrappers", "cameras", "arms", "remote")
+WITH_RUNTIMES = ("upstream",)  # run only when named
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}")
+    parser.add_argument(
+        "suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES + WITH_RUNTIMES)}"
+    )
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--seconds", type=float, default=0.5, help="for each side, each round")
     options = parser.parse_args()
-    if mistyped := set(options.suites) - set(SUITES):
+    if mistyped := set(options.suites) - {*SUITES, *WITH_RUNTIMES}:
         parser.error(f"no suite {mistyped.pop()!r}: choose from {', '.join(SUITES)}")
     print("| Benchmark | Ours | Peer | Result | Target |\n|---|--:|--:|---|---|")
     for suite in options.suites or SUITES:

@@ -151,7 +151,10 @@ class Episodes:
         observation = self.simulator.reset(tasks, slots)
         self.simulator.load([start.state for start in starts[rows]], slots[rows])
         idle = np.zeros((self.batch_size, *self._spec.action.shape))
-        loaded = self.simulator.step(idle, np.zeros(self.batch_size, bool), True).observation
+        held = self.simulator.step(idle, np.zeros(self.batch_size, bool), True)
+        loaded, facts = held.observation, {**held.info, "starts_solved": held.success}
+        for key in observation.extra.keys() & facts.keys():
+            observation.extra[key][rows] = facts[key][slots[rows]]
         observation.state.flat[rows] = loaded.state.flat[slots[rows]]
         observation.time[rows] = loaded.time[slots[rows]]
         for camera, images in observation.images.items():

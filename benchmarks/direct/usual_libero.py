@@ -38,6 +38,7 @@ def make(suite, name, side=0):
     env = OffScreenRenderEnv(
         bddl_file_name=str(ROOT / "bddl_files" / suite / f"{name}.bddl"),
         use_camera_obs=bool(side),
+        ignore_done=True,
         camera_heights=side or 128,
         camera_widths=side or 128,
     )

@@ -3,6 +3,9 @@
 import gymnasium as gym
 import mani_skill.envs  # noqa: F401 - registers the tasks
 import numpy as np
+import torch
+
+torch.set_num_threads(1)  # its best on a CPU
 
 env = None
 

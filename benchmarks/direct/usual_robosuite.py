@@ -19,6 +19,7 @@ def make(task, robot="Panda", seed=0, side=0):
         use_camera_obs=bool(side),
         camera_heights=side,
         camera_widths=side,
+        ignore_done=True,
         seed=seed,
     )
 

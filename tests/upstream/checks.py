@@ -1,17 +1,32 @@
 """What every adapter must show."""
 
 import contextlib
+import json
+import os
+import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
 import hylo_core
-import hylo_gym
+import hylo_envs
 from benchmarks.in_runtime import Direct
 from hylo_core import Action, TaskInstance, codec
 from hylo_core.action_formats import GRIPPERS
+from hylo_core.conformance.report import Report
+from hylo_core.remote import runtimes
 from hylo_core.snapshots import Snapshot
+from hylo_gym import registry
+
+_CHECK = """
+import json, pathlib, sys
+from hylo_core import TaskSpec, conformance
+factory, tasks, keywords = json.loads(sys.argv[1])
+report = conformance.check(factory, [TaskSpec(**task) for task in tasks], **keywords)
+pathlib.Path("report.json").write_text(report.model_dump_json())
+"""
 
 
 def direct_fixture(name):
@@ -48,13 +63,23 @@ def run_policy(env, observation, policy):
     return np.array(actions), results
 
 
-def assert_conforms(name, tasks, **keywords):
-    report = hylo_core.conformance.check(
-        lambda batch_size: hylo_gym.make_native(name, batch_size, **keywords), tasks
+def assert_conforms(name, tasks, untested=("success", "sim_errors", "action_meaning"), **keywords):
+    """Inside the runtime, where the kit can see what `spec()` builds."""
+    entry = registry.names[name]
+    runtime = runtimes.find(entry.keywords["default_runtime"])
+    own = {key: value for key, value in entry.keywords.items() if key != "default_runtime"}
+    folders = os.pathsep.join(
+        str(Path(each.__file__).parents[1]) for each in (hylo_core, hylo_envs)
     )
+    arguments = [entry.factory, [task.model_dump(mode="json") for task in tasks], own | keywords]
+    subprocess.run(
+        [runtime.python, "-c", _CHECK, json.dumps(arguments)],
+        env=os.environ | runtime.variables | {"PYTHONPATH": folders},
+        check=True,
+    )
+    report = Report.model_validate_json(Path("report.json").read_text())
     assert report.ok, str(report)
-    untested = {finding.rule for finding in report.findings if finding.status != "passed"}
-    assert untested <= {"success", "sim_errors", "action_meaning"}  # each has a test of its own
+    assert {each.rule for each in report.findings if each.status != "passed"} <= set(untested)
 
 
 def assert_idling_is_truncated(env, task):

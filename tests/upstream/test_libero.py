@@ -212,9 +212,9 @@ def test_lerobots_longer_horizon_is_never_cut_in_silence():
     described = hylo_gym.describe("hylo/LiberoSpatialLeRobot-v0")
     assert {task.max_steps for task in described.tasks} == {280}
     assert described.observation_space["image2"].shape == (360, 360, 3)
-    with gym.make("hylo/LiberoSpatial-v0", preset="lerobot", settling_steps=0) as env:
-        with pytest.warns(UserWarning, match="max_episode_steps=280"):
-            env.reset()
+    env = gym.make("hylo/LiberoSpatial-v0", preset="lerobot", settling_steps=0)
+    with env, pytest.warns(UserWarning, match="max_episode_steps=280"):
+        env.reset()
 
 
 @pytest.mark.parametrize(
@@ -234,6 +234,6 @@ def test_mistakes_in_setting_it_up_are_named():
     with pytest.raises(ConfigError, match="Did you mean 'openpi'"):
         hylo_gym.make_native("libero.goal", preset="open_pi")
     variables = {"HYLO_LIBERO_ASSETS": "nowhere"}
-    with hylo_gym.make_native("libero.goal", runtime_variables=variables) as env:
-        with pytest.raises(ImportError, match="meshes aren't in nowhere"):
-            env.reset(episode(tasks("goal")[0]))
+    env = hylo_gym.make_native("libero.goal", runtime_variables=variables)
+    with env, pytest.raises(ImportError, match="meshes aren't in nowhere"):
+        env.reset(episode(tasks("goal")[0]))

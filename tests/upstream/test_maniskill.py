@@ -1,3 +1,4 @@
+import contextlib
 import functools
 import sys
 
@@ -141,6 +142,8 @@ def test_frames_equal_maniskills_and_objects_become_privileged(direct):
     cameras = dict.fromkeys(("base_camera", "hand_camera"), (128, 128))
     with gym.make("hylo/ManiSkill-StackCube-v0", cameras=cameras) as env:
         actions = checks.wiggles(env.unwrapped.native, 3)
+        env.reset(seed=1)
+        env.step(actions[0])
         env.reset(seed=2)
         ours = [env.step(action) for action in actions][-1][0]
         theirs = direct("play", actions=actions)[-1][0]["sensor_data"]
@@ -158,15 +161,18 @@ def test_a_failure_terminates_with_a_reason():
     assert results[-1]["info"]["fail_reason"] == "fail"
 
 
-def test_what_this_machine_lacks_is_named():
-    with hylo_gym.make_native(
-        PICK, 4, sim_backend="physx_cuda", runtime_variables={"CUDA_VISIBLE_DEVICES": ""}
-    ) as batch:
-        assert not batch.spec().capabilities.seedable
+def test_a_gpu_batch_declares_less_and_needs_cuda():
+    keywords = {"sim_backend": "physx_cuda", "runtime_variables": {"CUDA_VISIBLE_DEVICES": ""}}
+    with contextlib.closing(hylo_gym.make_native(PICK, 4, **keywords)) as batch:
+        declared = batch.spec().capabilities
+        assert (declared.seedable, declared.snapshot, declared.batch_size) == (False, False, 4)
         with pytest.raises(ConfigError, match="needs CUDA"):
             batch.reset_batch([episode(TASK)] * 4)
-    with hylo_gym.make_native(PICK, runtime_variables={"VK_ICD_FILENAMES": "none"}) as env:
-        with pytest.raises(MissingDependencyError, match="needs Vulkan"):
-            env.reset(episode(TASK))
+
+
+def test_a_missing_driver_or_package_is_named():
+    env = hylo_gym.make_native(PICK, runtime_variables={"VK_ICD_FILENAMES": "none"})
+    with env, pytest.raises(MissingDependencyError, match="needs Vulkan"):
+        env.reset(episode(TASK))
     with pytest.raises(MissingDependencyError, match="has no mani_skill"):
         hylo_gym.make_native(PICK, runtime=sys.executable)

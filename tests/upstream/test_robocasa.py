@@ -27,9 +27,9 @@ def test_the_ids_are_robocasas_atomic_tasks_with_its_horizons(tasks):
 
 
 def test_a_real_kitchen_gets_as_far_as_its_assets_and_says_how_to_get_them(tasks):
-    with hylo_gym.make_native("robocasa.kitchen") as env:
-        with pytest.raises(ImportError, match="download_kitchen_assets"):
-            env.reset(episode(tasks["robocasa/OpenDrawer"]))
+    env = hylo_gym.make_native("robocasa.kitchen")
+    with env, pytest.raises(ImportError, match="download_kitchen_assets"):
+        env.reset(episode(tasks["robocasa/OpenDrawer"]))
 
 
 def test_actions_instructions_and_snapshot_starts_on_the_real_robot(tasks):

@@ -48,7 +48,7 @@ def test_a_used_env_equals_a_new_robosuite_with_that_seed(id_, direct):
     for one, (other, reward, success) in zip(ours, theirs, strict=True):
         assert_same(one["observation"]["state"]["joint_pos"], other["robot0_joint_pos"])
         assert (one["reward"], one["success"]) == (reward, success)
-    points = [value - base for key, value in other.items() if value.shape == (3,)]
+    points = [value - base for key, value in other.items() if np.shape(value) == (3,)]
     for key, value in one["observation"]["state"].items():
         assert value.any() or key.endswith("qpos"), key
         if value.shape == (3,):
@@ -113,18 +113,30 @@ def test_the_spec_tells_the_truth(env, check):
     assert not list(Path().iterdir())
 
 
+def test_a_snapshot_at_any_step_continues_exactly(env):
+    actions = checks.wiggles(env, 9)
+    env.reset(episode(task_of(LIFT)))
+    snapshots, results = zip(
+        *((env.snapshot(), *play(env, [each])) for each in actions), strict=True
+    )
+    for start, snapshot in enumerate(snapshots):
+        env.restore(snapshot)
+        assert_same(play(env, actions[start:]), list(results[start:]))
+
+
 def test_each_component_of_the_mobile_robot_moves_alone():
     with hylo_gym.make_native(LIFT, robot="PandaOmron") as env:
         labels = env.spec().action.semantics.dim_labels
 
         def motion(label, value):
             before = env.reset(episode(task_of(LIFT))).state
+            step(env, np.zeros(12))  # or robosuite's first goal in base mode is in the wrong frame
             action = value * (np.array(labels) == label) + (np.array(labels) == "base/mode")
             after = step(env, action, 6).observation.state
             change = {key: after[key] - before[key] for key in after}
-            x, y, _ = change["base_pos"]
+            x, y, z = change["base_pos"]
             yaw = Rotation.from_quat(after["base_quat"]).as_rotvec()[2]
-            return {"base/x": x, "base/y": y, "base/yaw": yaw, "torso/z": change["eef_pos"][2]}
+            return {"base/x": x, "base/y": y, "base/yaw": yaw, "torso/z": z}
 
         for label, sign in (("base/x", -1), ("base/y", 1), ("base/yaw", 1), ("torso/z", 1)):
             moved = motion(label, sign)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import math
 from collections.abc import Mapping
 from typing import Any, Callable, NamedTuple
@@ -20,8 +21,9 @@ def _jpeg_and_lanczos(image: np.ndarray, side: int) -> np.ndarray:
     import simplejpeg  # Pillow has no choice of the fast inverse DCT
     from PIL import Image
 
-    jpeg = simplejpeg.encode_jpeg(image, quality=95, colorsubsampling="420", fastdct=False)
-    planes = simplejpeg.decode_jpeg(jpeg, fastdct=True).astype(np.float32).transpose(2, 0, 1)
+    Image.fromarray(image).save(jpeg := io.BytesIO(), "JPEG", quality=95)
+    decoded = simplejpeg.decode_jpeg(jpeg.getvalue(), fastdct=True, fastupsample=False)
+    planes = decoded.astype(np.float32).transpose(2, 0, 1)
     resized = [Image.fromarray(p).resize((side, side), Image.Resampling.LANCZOS) for p in planes]
     return np.dstack([np.asarray(plane) for plane in resized]).round().clip(0, 255).astype(np.uint8)
 

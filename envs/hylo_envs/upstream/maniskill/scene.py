@@ -47,17 +47,37 @@ class Scene:
                 f"ManiSkill needs Vulkan, even without cameras ({error}). docs/maniskill.md says "
                 "how to get a driver for a machine without a GPU."
             ) from error
-        self._quickly = torch.inference_mode
+        self._quickly, self._has_stepped = torch.inference_mode, False
         self._viewer: tuple[Any, Any] = (None, None)
 
     def reset(self, seeds: np.ndarray, rows: np.ndarray) -> None:
         """ManiSkill takes a seed for every row, and on a GPU draws most things from the first."""
         every_seed = np.resize(seeds % 2**32 ^ seeds >> 32, self.env.num_envs).tolist()
         options = {} if len(rows) == self.env.num_envs else {"env_idx": self._on_device(rows)}
+        if self._has_stepped and not self.env.gpu_sim_enabled:
+            self._forget_contacts()
         with self._quickly():
             observation, self.info = self.env.reset(seed=every_seed, options=options)
         pose = self.env.agent.robot.pose.raw_pose[0].cpu().numpy().astype(float)
         self.base, self.arrays = BaseFrame(pose[:3], pose[3:]), arrays_in(observation)
+
+    def _forget_contacts(self) -> None:
+        """Move everything to a new PhysX world. Contacts outlive a reset, and change the result.
+
+        It takes half a millisecond, where ManiSkill's `reconfigure` takes 200.
+        """
+        import sapien
+
+        scene, old = self.env.scene, self.env.scene.sub_scenes[0]
+        self.env._set_scene_config()
+        scene.px = sapien.physx.PhysxCpuSystem()
+        scene.px.timestep = old.physx_system.timestep
+        entities, new = list(old.entities), sapien.Scene([scene.px, old.render_system])
+        for entity in entities:
+            old.remove_entity(entity)
+        for entity in entities:
+            new.add_entity(entity)
+        scene.sub_scenes[0], self._has_stepped = new, False
 
     def _on_device(self, rows: np.ndarray) -> Any:
         import torch
@@ -66,6 +86,7 @@ class Scene:
 
     def step(self, actions: np.ndarray) -> np.ndarray:
         """Return the rewards."""
+        self._has_stepped = True
         with self._quickly():
             observation, reward, _, _, self.info = self.env.step(actions.astype(np.float32))
         self.arrays = arrays_in(observation)

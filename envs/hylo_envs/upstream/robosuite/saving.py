@@ -11,7 +11,15 @@ import numpy as np
 from hylo_core import SnapshotError
 
 _DATA = ("time", "qpos", "qvel", "act", "ctrl", "qacc_warmstart", "mocap_pos", "mocap_quat")
-_CONTROLLER = ("goal_pos", "goal_ori", "goal_qpos", "goal_qvel", "new_update")
+_CONTROLLER = (
+    "goal_pos",
+    "goal_ori",
+    "goal_qpos",
+    "goal_qvel",
+    "origin_pos",
+    "origin_ori",
+    "new_update",
+)
 _SAMPLER = ("_time_since_last_sample", "_sampled")
 
 
