@@ -6,7 +6,7 @@ import importlib
 from benchmarks.timing import Timer
 
 SUITES = ("interfaces", "memory", "wrappers", "cameras", "arms", "remote")
-WITH_RUNTIMES = ("upstream",)  # run only when named
+WITH_RUNTIMES = ("upstream", "adapters")  # run only when named
 
 
 def main() -> None:

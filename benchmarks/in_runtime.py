@@ -17,12 +17,12 @@ _SCRIPTS = Path(__file__).with_name("direct")
 class Direct:
     """Arguments and results are JSON values and arrays. No hylo-gym code runs on the other side."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, script: str | None = None) -> None:
         runtime = runtimes.find(name)
         if runtime is None:
             raise LookupError(f"There is no runtime {name}. `make test-upstream` builds it.")
         self._process = subprocess.Popen(
-            [runtime.python, _SCRIPTS / "serve.py", f"usual_{name}"],
+            [runtime.python, _SCRIPTS / "serve.py", f"usual_{script or name}"],
             env=os.environ | runtime.variables,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

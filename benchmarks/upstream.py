@@ -18,14 +18,14 @@ SPATIAL, TASK, SIDE, CHUNK = "hylo/LiberoSpatial-v0", 0, 256, 8
 STEPS, EVALUATED_STEPS = 50, 40
 
 
-def _actions(steps: int, size: int) -> np.ndarray:
+def uniform_actions(steps: int, size: int) -> np.ndarray:
     return np.random.default_rng(0).uniform(-1, 1, (steps, size)).astype(np.float32)
 
 
 @contextlib.contextmanager
 def ours(id_: str, resets: bool, **keywords: Any) -> Run:
     with gym.make(id_, terminate_on_success=False, max_episode_steps=-1, **keywords) as env:
-        actions, seeds = _actions(STEPS, *env.action_space.shape), itertools.count()
+        actions, seeds = uniform_actions(STEPS, *env.action_space.shape), itertools.count()
         env.reset(seed=0)
 
         def run() -> float:
@@ -45,7 +45,7 @@ def direct(runtime: str, size: int, start: dict[str, Any] | None, **make: Any) -
         simulator("make", **make)
         if start is not None:
             simulator("start", **start)
-        actions, seeds = _actions(STEPS, size), itertools.count()
+        actions, seeds = uniform_actions(STEPS, size), itertools.count()
 
         def run() -> float:
             if start is None:  # whole episodes, which are short
@@ -60,7 +60,7 @@ def direct(runtime: str, size: int, start: dict[str, Any] | None, **make: Any) -
 @contextlib.contextmanager
 def our_evaluation(ends: list[np.ndarray]) -> Run:
     cameras = dict.fromkeys(("agentview", "robot0_eye_in_hand"), (SIDE, SIDE))
-    chunks = _actions(EVALUATED_STEPS, 7).reshape(-1, CHUNK, 7)
+    chunks = uniform_actions(EVALUATED_STEPS, 7).reshape(-1, CHUNK, 7)
     with ActionChunks(gym.make(SPATIAL, task=TASK, cameras=cameras), CHUNK) as env:
 
         def run() -> float:
@@ -75,7 +75,7 @@ def our_evaluation(ends: list[np.ndarray]) -> Run:
 def usual_evaluation(ends: list[np.ndarray], name: str) -> Run:
     with contextlib.closing(Direct("libero")) as simulator:
         simulator("make", suite="libero_spatial", name=name, side=SIDE)
-        actions = _actions(EVALUATED_STEPS, 7)
+        actions = uniform_actions(EVALUATED_STEPS, 7)
 
         def run() -> float:
             simulator("start", seed=len(ends), episode=len(ends))

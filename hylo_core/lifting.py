@@ -11,7 +11,7 @@ import numpy as np
 
 from hylo_core import codec
 from hylo_core.batches import BatchedObservation, BatchedStepResult, Layout, objects
-from hylo_core.contracts import Action, EnvDetails, EnvSpec, Observation, StepResult
+from hylo_core.contracts import Action, EnvDetails, EnvSpec, Observation, StepResult, TaskSpec
 from hylo_core.errors import ConfigError, EnvironmentFault
 from hylo_core.simulator import Simulator
 from hylo_core.task_array import TaskArray
@@ -35,6 +35,13 @@ class _Foreign(Simulator):
 
     def fingerprint(self) -> str:
         return self._env.fingerprint() if hasattr(self._env, "fingerprint") else ""
+
+    def listed_tasks(self) -> tuple[TaskSpec, ...]:
+        return self._env.listed_tasks() if hasattr(self._env, "listed_tasks") else ()
+
+    def check_task(self, spec: TaskSpec) -> None:
+        if hasattr(self._env, "check_task"):
+            self._env.check_task(spec)
 
 
 class LiftedEnvironments(_Foreign):

@@ -6,12 +6,22 @@ from types import ModuleType
 from hylo_gym.builtin import register_builtin_environments
 from hylo_gym.describing import describe
 from hylo_gym.evaluation import held_out
+from hylo_gym.foreign import from_gymnasium
 from hylo_gym.native import make_native, tasks
 from hylo_gym.policies import Policy, expert
 from hylo_gym.registry import register
 from hylo_gym.upstream import register_upstream_environments
 
-__all__ = ["Policy", "describe", "expert", "held_out", "make_native", "register", "tasks"]
+__all__ = [
+    "Policy",
+    "describe",
+    "expert",
+    "from_gymnasium",
+    "held_out",
+    "make_native",
+    "register",
+    "tasks",
+]
 __version__ = "0.1.0"
 
 register_builtin_environments()

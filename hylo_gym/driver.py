@@ -57,7 +57,7 @@ class Driver:
         self.batch.set_horizon(Horizon(lifted=own if id_horizon else None))
         self._allowed_steps = id_horizon or MAX_STEPS  # beyond which a task is cut short unasked
         spec = self.batch.spec()
-        has_images = keywords.get("cameras") or keywords.get("preset")
+        has_images = keywords.get("cameras") or keywords.get("preset") or not spec.observation.state
         self.format = ObservationFormat(
             spec.observation, obs_mode or ("dict" if has_images else "state")
         )

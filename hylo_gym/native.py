@@ -67,7 +67,8 @@ def tasks_of(batch: Episodes, factory: Factory) -> tuple[TaskSpec, ...]:
 
 def list_tasks_anywhere(factory: Factory, keywords: Mapping[str, Any]) -> tuple[TaskSpec, ...]:
     """Return a factory's tasks. If `keywords` name a runtime or a server, ask there."""
-    if not any(keywords.get(place) for place in ("runtime", "default_runtime", "url", "command")):
+    is_here = not any(map(keywords.get, ("runtime", "default_runtime", "url", "command")))
+    if is_here and not hasattr(load(factory), "listed_tasks"):  # which depend on its keywords
         return list_tasks(factory)
     with contextlib.closing(open_batch(factory, 1, **keywords)) as batch:
         return tasks_of(batch, factory)

@@ -34,6 +34,23 @@ _ROBOCASA = {
     900: "CloseBlenderLid CloseFridge PickPlaceSinkToCounter",
     1050: "OpenCabinet",
 }
+# Each name's class, id and horizon. Those without an id take any of their simulator's, as `env_id`.
+_ONE_ID_EACH = {
+    "isaaclab.cartpole": ("managed.isaaclab:Cartpole", "IsaacLab-Cartpole", 300),
+    "isaaclab.any": ("managed.isaaclab:IsaacLab", "", 0),
+    "mjlab.cartpole_balance": ("managed.mjlab:CartpoleBalance", "Mjlab-CartpoleBalance", 1000),
+    "mjlab.lift_cube": ("managed.mjlab:LiftCube", "Mjlab-LiftCube", 1000),
+    "mjlab.any": ("managed.mjlab:Mjlab", "", 0),
+    "vlaeval.served": ("vlaeval.served:Served", "VlaEval", 100_000),
+}
+_MT10 = """
+    reach push pick-place door-open drawer-open drawer-close button-press-topdown peg-insert-side
+    window-open window-close
+"""
+_GYMNASIUM_SUITES = {
+    "fetch": ("Fetch", "reach push slide pick-and-place", 50),
+    "metaworld": ("MetaWorld", _MT10, 500),
+}
 
 
 def register_upstream_environments() -> None:
@@ -63,6 +80,20 @@ def register_upstream_environments() -> None:
         },
         default_runtime="robocasa",
     )
+    for name, (kind, id_, horizon) in _ONE_ID_EACH.items():
+        runtime = name.partition(".")[0]
+        ids = {f"hylo/{id_}-v0": (0, horizon)} if id_ else {}
+        register(name, f"{_ADAPTERS}.{kind}", ids=ids, default_runtime=runtime)
+    for suite, (title, tasks, horizon) in _GYMNASIUM_SUITES.items():
+        for task in tasks.split():
+            kind = task.title().replace("-", "")
+            register(
+                f"{suite}.{task.replace('-', '_')}",
+                f"{_ADAPTERS}.gymnasium.presets:{title}",
+                ids={f"hylo/{title}-{kind}-v0": (0, horizon)},
+                default_runtime=suite,
+                env_name=task,
+            )
 
 
 def _register_one_task_each(simulator: str, title: str, horizons: dict[str, int]) -> None:

@@ -30,7 +30,8 @@ def batch_size(subject: Subject) -> str:
         _expect_held(waiting, read_step(result, slots - 1), "isn't in env_ids")
         first = read_step(result, 0)
         if first.ended:
-            _expect_held(first, read_step(env.step_batch(actions), 0), "has finished")
+            again = env.step_batch(actions, np.arange(slots - 1))
+            _expect_held(first, read_step(again, 0), "has finished")
         _expect_rows(env.reset_batch(tasks[:1], np.array([1])).time, 1, "a reset of one slot")
     return f"A batch of {slots} returns a row for each slot, and holds those that mustn't move."
 

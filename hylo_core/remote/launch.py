@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import inspect
 import json
 import os
 import shutil
@@ -120,6 +121,8 @@ def as_json(keywords: Mapping[str, Any]) -> dict[str, Any]:
             return os.fspath(value)
         if isinstance(value, BaseModel):
             return dict(value)
+        if inspect.isfunction(value):
+            return reference_to(value)
         raise ConfigError(
             f"Keywords travel to a server as JSON, which {value!r:.80} is not. "
             "Save it in a file, and pass the path."

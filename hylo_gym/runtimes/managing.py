@@ -29,7 +29,7 @@ def install(name: str, variables: Mapping[str, str], announce: Callable[[str], N
     """Build a simulator's runtime. Its assets are downloaded unless `variables` locate them."""
     if name in BY_HAND:
         raise ConfigError(
-            f"{name} can't be built from released packages. Install it as {BY_HAND[name]} says, "
+            f"{name} has an installer of its own. Set it up as {BY_HAND[name]} says, "
             f"then run: hylo-gym runtime add {name} --python PATH"
         )
     if name not in RECIPES:

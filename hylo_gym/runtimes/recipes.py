@@ -41,9 +41,24 @@ RECIPES = {
     ),
     "robosuite": RuntimeRecipe("3.11", ("robosuite", "mujoco")),
     "maniskill": RuntimeRecipe("3.11", ("mani-skill", "torch")),
+    "mjlab": RuntimeRecipe(
+        "3.11",
+        (
+            *("torch", "mujoco", "mujoco-warp", "warp-lang", "gitpython", "imageio-ffmpeg"),
+            *("mediapy", "mjviser", "onnx", "prettytable", "scipy", "tensorboard", "tensordict"),
+            *("tqdm", "trimesh", "tyro", "viser", "wandb"),
+        ),
+        ("mjlab", "rsl-rl-lib"),
+    ),
+    "vlaeval": RuntimeRecipe("3.11", ("vla-eval",)),
+    "fetch": RuntimeRecipe("3.11", ("gymnasium-robotics",)),
+    "metaworld": RuntimeRecipe("3.11", ("metaworld",)),
 }
-# Simulators that no set of released packages can install.
-BY_HAND = {"robocasa": "https://github.com/robocasa/robocasa#installation"}
+# Simulators that bring their own way of installing.
+BY_HAND = {
+    "robocasa": "https://github.com/robocasa/robocasa#installation",
+    "isaaclab": "https://isaac-sim.github.io/IsaacLab",
+}
 
 
 def pins_of(name: str) -> Path:

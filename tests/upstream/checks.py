@@ -16,10 +16,12 @@ from benchmarks.in_runtime import Direct
 from hylo_core import Action, TaskInstance, codec
 from hylo_core.action_formats import GRIPPERS
 from hylo_core.conformance.report import Report
+from hylo_core.conformance.runner import RULES
 from hylo_core.remote import runtimes
 from hylo_core.snapshots import Snapshot
 from hylo_gym import registry
 
+_ALL_BUT_THOSE_WITH_TESTS_OF_THEIR_OWN = set(RULES) - {"success", "sim_errors", "action_meaning"}
 _CHECK = """
 import json, pathlib, sys
 from hylo_core import TaskSpec, conformance
@@ -63,7 +65,7 @@ def run_policy(env, observation, policy):
     return np.array(actions), results
 
 
-def assert_conforms(name, tasks, untested=("success", "sim_errors", "action_meaning"), **keywords):
+def assert_conforms(name, tasks, tested=_ALL_BUT_THOSE_WITH_TESTS_OF_THEIR_OWN, **keywords):
     """Inside the runtime, where the kit can see what `spec()` builds."""
     entry = registry.names[name]
     runtime = runtimes.find(entry.keywords["default_runtime"])
@@ -79,7 +81,7 @@ def assert_conforms(name, tasks, untested=("success", "sim_errors", "action_mean
     )
     report = Report.model_validate_json(Path("report.json").read_text())
     assert report.ok, str(report)
-    assert {each.rule for each in report.findings if each.status != "passed"} <= set(untested)
+    assert {each.rule for each in report.findings if each.status == "passed"} >= set(tested)
 
 
 def assert_idling_is_truncated(env, task):

@@ -67,7 +67,7 @@ class Libero(Adapter):
             for problem in files.problems(cls.suite())
         )
 
-    def own_tasks(self) -> tuple[TaskSpec, ...]:
+    def listed_tasks(self) -> tuple[TaskSpec, ...]:
         horizon = (self._preset.horizons if self._preset else {}).get(self.suite(), self.horizon)
         return tuple(task.model_copy(update={"max_steps": horizon}) for task in self.tasks())
 

@@ -11,7 +11,6 @@ import numpy as np
 from hylo_core import (
     BatchedObservation,
     BatchedStepResult,
-    CapabilityError,
     ConfigError,
     EnvCapabilities,
     EnvDetails,
@@ -29,6 +28,7 @@ from hylo_core.errors import unknown
 from hylo_core.simulator import Simulator
 from hylo_envs.cameras import check_cameras
 from hylo_envs.upstream import matching
+from hylo_envs.upstream.drift import Drift
 from hylo_envs.upstream.maniskill.keys import extra_keys, robot_keys
 from hylo_envs.upstream.maniskill.robots import PANDA, Robot
 from hylo_envs.upstream.maniskill.scene import Scene
@@ -86,7 +86,7 @@ class ManiSkill(Simulator):
         self._state = np.zeros((batch_size, self._layout.size))
         self._instructions, self._steps = objects("", batch_size), np.zeros(batch_size)
         self._actions: list[list[np.ndarray]] = [[] for _ in range(batch_size)]
-        self._drifted = np.zeros(batch_size, bool)  # moved by the GPU while it should have held
+        self._drift = Drift("On a GPU, ManiSkill", batch_size)
         self._frames = {
             name: np.zeros((batch_size, *size, 3), np.uint8) for name, size in self._cameras.items()
         }
@@ -143,7 +143,8 @@ class ManiSkill(Simulator):
             self._read(first)
         for slot, scenario in zip(slots.tolist(), tasks.scenarios):
             self._instructions[slot], self._actions[slot] = scenario.spec.instruction, []
-        self._steps[slots], self._drifted[slots] = 0, False
+        self._steps[slots] = 0
+        self._drift.reset(slots)
         observation = self._observe(slots, images=True)
         observation.extra["starts_solved"] = self._flags("success")[slots]
         return observation
@@ -153,8 +154,8 @@ class ManiSkill(Simulator):
     ) -> BatchedStepResult:
         size, width = len(actions), self._width
         rewards = np.zeros(size)
-        if not self._on_cpu and moving is not None and any_true(moving):
-            self._note_drift(moving)
+        if not self._on_cpu and (moving is None or any_true(moving)):
+            self._drift.step(moving)
         for first, scene in self._scenes.items():
             rows = slice(first, first + width)
             if moving is None or any_true(moving[rows]):
@@ -174,14 +175,6 @@ class ManiSkill(Simulator):
             {"sim_error": objects("", size), "fail_reason": reasons},
             has_success=None if self.has_success else np.zeros(size, bool),
         )
-
-    def _note_drift(self, moving: np.ndarray) -> None:
-        if any_true(moving & self._drifted):
-            raise CapabilityError(
-                "On a GPU, ManiSkill steps every slot, so one that was left out can't go on. "
-                "Reset it."
-            )
-        self._drifted |= ~moving
 
     def _flags(self, name: str) -> np.ndarray:
         flags = np.zeros(len(self._state), bool)

@@ -82,8 +82,11 @@ class Adapter(ABC):
         """Called after `begin`."""
         return task.instruction
 
-    def own_tasks(self) -> tuple[TaskSpec, ...]:
+    def listed_tasks(self) -> tuple[TaskSpec, ...]:
         return list_tasks(type(self))
+
+    def check_task(self, spec: TaskSpec) -> None:
+        matching.check_task(spec, self.listed_tasks())
 
     def observation_spec(self) -> ObservationSpec:
         keys = {**_ARM_KEYS, **(_BASE_KEYS if self.is_mobile else {})}
@@ -252,16 +255,6 @@ class Adapter(ABC):
 
 class Adapters(LiftedEnvironments):
     """A batch that draws only the frames that are asked for."""
-
-    def __init__(self, envs: Sequence[Adapter]) -> None:
-        super().__init__(envs)
-        self._tasks = envs[0].own_tasks()
-
-    def listed_tasks(self) -> tuple[TaskSpec, ...]:
-        return self._tasks
-
-    def check_task(self, spec: TaskSpec) -> None:
-        matching.check_task(spec, self._tasks)
 
     def frames(self, slots: Sequence[int]) -> dict[str, np.ndarray]:
         blank = self._blank.images  # for a slot that was never reset

@@ -1,0 +1,1 @@
+"""Any Gymnasium env behind the protocol, and presets for two suites."""
