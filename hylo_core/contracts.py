@@ -255,3 +255,5 @@ class EnvDetails(Contract):
     camera_names: tuple[str, ...] = ()  # all that can be rendered; the first is the default
     reward_weights: dict[str, float] = {}
     goal: Goal | None = None
+    # It plays one list of episodes of its own, which a second copy or a restart would repeat.
+    picks_episodes: bool = False

@@ -24,6 +24,7 @@ from hylo_core.contracts import EnvDetails, EnvSpec, TaskInstance, TaskSpec
 from hylo_core.endings import EndingRule, Horizon
 from hylo_core.errors import (
     CapabilityError,
+    ConfigError,
     EnvironmentFault,
     EpisodeError,
     SnapshotError,
@@ -56,6 +57,11 @@ class Episodes:
         self._rebuild = rebuild
         self._spec, self._details = simulator.spec(), simulator.details()
         self.batch_size = self._spec.capabilities.batch_size
+        if self._details.picks_episodes and self.batch_size > 1:
+            simulator.close()
+            raise ConfigError(
+                f"{self._spec.name} has one slot: a second would play the same episodes."
+            )
         self.layout = Layout(self._spec.observation.state)
         labels = action_labels(self._spec.action, self._details)
         self.check_actions = ActionCheck(self._spec.action, labels, self.batch_size)

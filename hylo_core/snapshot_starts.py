@@ -35,8 +35,10 @@ def file_of(spec: TaskSpec) -> Path | None:
 
 def read_start(file: Path, spec: TaskSpec, fingerprint: str) -> SnapshotStart:
     try:
-        if not file.is_file() or file.stat().st_size > _MAX_BYTES:
-            raise SnapshotError(f"That is no file of at most {_MAX_BYTES} bytes.")
+        if not file.is_file():
+            raise SnapshotError("There is no such file.")
+        if file.stat().st_size > _MAX_BYTES:
+            raise SnapshotError(f"A snapshot has {_MAX_BYTES} bytes at most.")
         snapshot = Snapshot.from_bytes(file.read_bytes())
         snapshot.check_fingerprint(fingerprint)
         saved = snapshot.task.spec

@@ -156,6 +156,7 @@ def reset_info(observation: BatchedObservation) -> dict[str, np.ndarray]:
     rows = len(observation.time)
     return {
         **observation.extra,
+        "instruction": np.where(observation.instruction, observation.instruction, ""),  # not None
         "sim_error": objects("", rows),
         "fail_reason": objects("", rows),
         "success": np.zeros(rows, bool),

@@ -12,6 +12,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from hylo_core import ConfigError, TaskArray, TaskInstance
 from hylo_core.factories import Factory
 from hylo_gym.policies import Policy
+from hylo_gym.recipes import Recipe
 from hylo_gym.registry import resolve
 
 
@@ -30,14 +31,17 @@ def held_out(
     policy: Policy,
     episodes: int = 1000,
     *,
-    num_envs: int = 250,
+    num_envs: int | None = None,
     wrappers: Sequence[Any] = (),
     **keywords: Any,
 ) -> EpisodeResults:
-    """Play the first `episodes` of the held-out split of an id's task."""
-    envs: Any = gym.make_vec(
-        resolve(name).gym_spec(**keywords), min(num_envs, episodes), **keywords
-    )
+    """Play the first `episodes` of the held-out split of an id's task.
+
+    `num_envs` defaults to the slots of its recipe, since some simulators' take hundreds of MB.
+    """
+    entry = resolve(name)
+    num_envs = num_envs or Recipe(**entry.recipe).slots
+    envs: Any = gym.make_vec(entry.gym_spec(**keywords), min(num_envs, episodes), **keywords)
     with contextlib.closing(envs):
         tasks = TaskArray.from_split(envs.hooks.task, "heldout", episodes)
         for wrapper in wrappers:
@@ -58,10 +62,9 @@ def run_episodes(
     instructions = np.empty(slots, object)
     while (counted := episodes < total).any():
         if starts.any():
-            dealt_tasks = tasks[episodes % total]
-            observations, _ = envs.reset(options={"task": dealt_tasks, "reset_mask": starts})
-            for scenario, rows in dealt_tasks.groups():
-                instructions[rows] = scenario.spec.instruction
+            options = {"task": tasks[episodes % total], "reset_mask": starts}
+            observations, info = envs.reset(options=options)
+            instructions[starts] = info["instruction"][starts]
         actions = policy(observations, starts, instructions.tolist())
         observations, rewards, terminated, truncated, info = envs.step(actions)
         results.returns[episodes[counted]] += rewards[counted]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from hylo_core import ActionSemantics, SingleEnvironment
+from hylo_core import ActionSemantics, ConfigError, SingleEnvironment
 from hylo_gym.native import make_native, tasks_of
 from hylo_gym.registry import register
 
@@ -27,6 +27,10 @@ def from_gymnasium(
         keywords: `env_keywords` for `gymnasium.make`, `instruction`, `control_hz` if it has no
             `dt`, `max_steps` if it registers no time limit, and any place such as `runtime`.
     """
+    if "batch_size" in keywords:
+        raise ConfigError(
+            "from_gymnasium makes one env. For a batch, use the id that it registers."
+        )
     keywords.update(env_id=id, endings=endings, semantics=semantics)
     env = make_native(_ADAPTER, **keywords)
     (task,) = tasks_of(env.batch, _ADAPTER)

@@ -22,4 +22,5 @@ class Recipe(Contract):
     initial_noise: PositiveFloat = 1.0  # the standard deviation of each action
     standardise: bool = False  # flat observations, by their running mean and variance
     episode_steps: PositiveInt | None = None  # a shorter horizon in training, for more fresh starts
+    held_out_episodes: PositiveInt = 1000
     keywords: dict[str, Any] = {}  # for the environment

@@ -10,9 +10,9 @@ from gymnasium.envs.registration import EnvSpec as GymSpec
 from hylo_core import ConfigError, TaskSpec
 from hylo_core.errors import unknown
 from hylo_core.factories import Factory, TaskChoice, choose_task, import_source
-from hylo_core.remote.placement import Placement
 
 NO_FACTORY = ""  # for an environment that exists only on a server
+_INTERFACE_KEYWORDS = ("task", "obs_mode", "render_mode", "max_episode_steps", "autoreset_mode")
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Entry:
     def gym_spec(self, **keywords: Any) -> GymSpec:
         """Return what Gymnasium makes this from. It stands alone, so any worker can use it.
 
-        `keywords` may say where the factory is, in case it must be asked for the horizon.
+        `keywords` are the env's, in case it must be opened to learn the horizon.
         """
         horizon = self.horizon or self._chosen_task(keywords).max_steps
         return GymSpec(
@@ -52,10 +52,8 @@ class Entry:
 
         if isinstance(self.task, TaskSpec):
             return self.task
-        places = {k: v for k, v in keywords.items() if k in Placement.model_fields}
-        return choose_task(
-            list_tasks_anywhere(self.factory, {**self.keywords, **places}), self.task
-        )
+        own = {k: v for k, v in keywords.items() if k not in _INTERFACE_KEYWORDS}
+        return choose_task(list_tasks_anywhere(self.factory, {**self.keywords, **own}), self.task)
 
 
 names: dict[str, Entry] = {}

@@ -1,6 +1,7 @@
 """The ids of other people's simulators. Each runs in its runtime, unless told otherwise."""
 
 import re
+from typing import Any
 
 from hylo_gym.registry import register
 
@@ -51,26 +52,38 @@ _GYMNASIUM_SUITES = {
     "fetch": ("Fetch", "reach push slide pick-and-place", 50),
     "metaworld": ("MetaWorld", _MT10, 500),
 }
+# Where each slot is a whole scene, of up to 400 MB, that steps in turn with the others.
+_HEAVY = {
+    "slots": 2,
+    "rollout_steps": 512,
+    "batch_size": 128,
+    "steps": 50_000,
+    "held_out_episodes": 20,
+}
+_LIGHT = {**_HEAVY, "slots": 8, "rollout_steps": 128, "steps": 200_000, "held_out_episodes": 100}
+_RECIPES = {
+    **dict.fromkeys(("libero", "robosuite", "robocasa"), _HEAVY),
+    **dict.fromkeys(("maniskill", "fetch", "metaworld"), _LIGHT),
+    "vlaeval": {"slots": 1},
+}
 
 
 def register_upstream_environments() -> None:
     for suite, (kind, horizon) in _LIBERO.items():
-        register(
+        _register(
             f"libero.{suite}",
             f"{_ADAPTERS}.libero.suites:{kind}",
             ids={f"hylo/Libero{suite.title()}-v0": (0, horizon)},
-            default_runtime="libero",
         )
-    register(  # the one preset whose horizon isn't its suite's
+    _register(  # the one preset whose horizon isn't its suite's
         "libero.spatial_lerobot",
         f"{_ADAPTERS}.libero.suites:Spatial",
         ids={"hylo/LiberoSpatialLeRobot-v0": (0, 280)},
-        default_runtime="libero",
         preset="lerobot",
     )
     _register_one_task_each("robosuite", "Robosuite", _ROBOSUITE)
     _register_one_task_each("maniskill", "ManiSkill", _MANISKILL)
-    register(
+    _register(
         "robocasa.kitchen",
         f"{_ADAPTERS}.robocasa:Kitchen",
         ids={
@@ -78,20 +91,17 @@ def register_upstream_environments() -> None:
             for horizon, tasks in _ROBOCASA.items()
             for task in tasks.split()
         },
-        default_runtime="robocasa",
     )
     for name, (kind, id_, horizon) in _ONE_ID_EACH.items():
-        runtime = name.partition(".")[0]
         ids = {f"hylo/{id_}-v0": (0, horizon)} if id_ else {}
-        register(name, f"{_ADAPTERS}.{kind}", ids=ids, default_runtime=runtime)
+        _register(name, f"{_ADAPTERS}.{kind}", ids=ids)
     for suite, (title, tasks, horizon) in _GYMNASIUM_SUITES.items():
         for task in tasks.split():
             kind = task.title().replace("-", "")
-            register(
+            _register(
                 f"{suite}.{task.replace('-', '_')}",
                 f"{_ADAPTERS}.gymnasium.presets:{title}",
                 ids={f"hylo/{title}-{kind}-v0": (0, horizon)},
-                default_runtime=suite,
                 env_name=task,
             )
 
@@ -99,9 +109,13 @@ def register_upstream_environments() -> None:
 def _register_one_task_each(simulator: str, title: str, horizons: dict[str, int]) -> None:
     for kind, horizon in horizons.items():
         task = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", kind).lower()
-        register(
+        _register(
             f"{simulator}.{task}",
             f"{_ADAPTERS}.{simulator}.tasks:{kind}",
             ids={f"hylo/{title}-{kind}-v0": (f"{simulator}/{task}", horizon)},
-            default_runtime=simulator,
         )
+
+
+def _register(name: str, factory: str, **keywords: Any) -> None:
+    runtime = name.partition(".")[0]
+    register(name, factory, recipe=_RECIPES.get(runtime), default_runtime=runtime, **keywords)

@@ -40,6 +40,15 @@ class VectorEnv(gym.vector.VectorEnv[Any, Any, np.ndarray]):
             self._driver.limit_steps(limit)
         self.native = self._driver.batch
         self.description = self._driver.description
+        if (
+            self.description.details.picks_episodes
+            and self.autoreset_mode is AutoresetMode.SAME_STEP
+        ):
+            self.native.close()
+            raise ConfigError(
+                "This env runs out of episodes, and a same-step autoreset would then lose the "
+                "last one's ending. Use another autoreset_mode."
+            )
         self.num_envs = self.native.batch_size
         self.single_observation_space = self.description.observation_space
         self.single_action_space = self.description.action_space

@@ -72,6 +72,8 @@ class Worker:
 
     def _recover(self, failure: LinkError, request: Fields) -> Fields:
         """Make `request` on a new server, with as many of the episodes as can be had."""
+        if self.description["details"].get("picks_episodes"):  # it would start them all again
+            raise EnvironmentFault(failure.explain(self._server.name)) from failure
         self._restarts += 1
         declared, name = self.spec.capabilities, self._server.name
         can_replay = declared.seedable and not (declared.real_robot or declared.self_paced)

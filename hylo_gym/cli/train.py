@@ -15,8 +15,6 @@ from hylo_gym.evaluation import held_out
 from hylo_gym.recipes import Recipe
 from hylo_gym.registry import resolve
 
-HELD_OUT_EPISODES = 1000
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_environment(parser)
@@ -56,15 +54,14 @@ def run(options: argparse.Namespace) -> int:
     print(f"Trained for {model.num_timesteps:,} steps in {seconds:.1f} s. Saved to {folder}")
     if monitoring.stopped:
         raise KeyboardInterrupt
-    results = held_out(
-        options.environment, training.as_policy(model), HELD_OUT_EPISODES, **recipe.keywords
-    )
+    episodes = recipe.held_out_episodes
+    results = held_out(options.environment, training.as_policy(model), episodes, **recipe.keywords)
     solved, errors = int(results.success.sum()), int(results.sim_error.sum())
-    rate = solved / HELD_OUT_EPISODES
-    summary = {"episodes": HELD_OUT_EPISODES, "success_rate": rate, "sim_errors": errors}
+    rate = solved / episodes
+    summary = {"episodes": episodes, "success_rate": rate, "sim_errors": errors}
     runs.write_record(folder, record | {"heldout": summary})
     note = f", {errors} of which ended in a simulator error" if errors else ""
-    print(f"Held-out success: {rate:.1%} ({solved} of {HELD_OUT_EPISODES} episodes{note})")
+    print(f"Held-out success: {rate:.1%} ({solved} of {episodes} episodes{note})")
     return 0
 
 

@@ -18,6 +18,7 @@ from hylo_core.remote.launch import find_interpreter
 from hylo_core.remote.runtimes import Runtime
 from hylo_gym.runtimes.recipes import BY_HAND, RECIPES, Assets, pins_of
 
+_MARKER = "built-by-hylo-gym"  # no folder without it is ever deleted
 _LIST_MISSING = """
 import importlib.util, sys
 needed = ["numpy", "pydantic"] + ["eval_type_backport"] * (sys.version_info < (3, 10))
@@ -38,6 +39,7 @@ def install(name: str, variables: Mapping[str, str], announce: Callable[[str], N
     runtimes.home().mkdir(parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix=f"{name}.", dir=runtimes.home()))
     try:
+        (folder / _MARKER).touch()
         announce(f"Making a virtualenv with Python {recipe.python}")
         _run(folder, uv, "venv", "--quiet", "--no-project", "--python", recipe.python, "venv")
         python = find_interpreter(folder / "venv")
@@ -107,7 +109,7 @@ def _builds(name: str) -> list[Path]:
     return [
         folder
         for folder in runtimes.home().glob(f"{name}.*/")
-        if (folder / "venv").is_dir() and not folder.is_symlink()
+        if (folder / _MARKER).exists() and not folder.is_symlink()
     ]
 
 

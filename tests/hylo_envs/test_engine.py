@@ -102,7 +102,7 @@ def test_slots_run_different_tasks_with_their_own_weights_and_horizons():
         ({"params": {"target": [0]}}, "target"),
         ({"params": {"target": [0, float("nan")]}}, "finite"),
         ({"params": {"reward_weights": {"tim": 1}}}, "'tim'. Did you mean 'time'"),
-        ({"init": hylo.SnapshotInit(uri="x")}, "init kind 'snapshot'"),
+        ({"init": hylo.SnapshotInit(uri="s3://x")}, "init kind 'snapshot'"),
         ({"init": hylo.InitStateRef(uri="x", count=1)}, "init kind 'state_ref'"),
         ({"success": hylo.Predicate(kind="expr", expr="(On a b)")}, "kind 'expr'"),
         ({"success": hylo.Predicate(kind="builtin", name="lifted")}, "rule 'lifted'"),

@@ -173,7 +173,9 @@ def test_none_becomes_zero_and_false_in_gymnasium():
 
 def test_each_info_key_has_one_type_and_none_is_privileged():
     env = gym.make(REACH)
-    for info in (env.reset(seed=0)[1], env.step(IDLE)[4]):
+    first = env.reset(seed=0)[1]
+    assert first.pop("instruction") == env.unwrapped.task.spec.instruction
+    for info in (first, env.step(IDLE)[4]):
         assert {key: type(value) for key, value in info.items()} == {
             "distance": float,
             "success": bool,

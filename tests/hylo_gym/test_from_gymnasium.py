@@ -114,6 +114,29 @@ def test_nothing_is_guessed(arguments, message):
         hylo_gym.from_gymnasium(*arguments)
 
 
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {"env_keywords": {"gravty": 1}},
+        {"control_hz": -1},
+        {"max_steps": "a"},
+        {"batch_size": 2},
+        {"id": "nowhere:Env-v0"},
+    ],
+)
+def test_a_mistaken_keyword_is_a_config_error(keywords):
+    with pytest.raises(ConfigError):
+        hylo_gym.from_gymnasium(**{"id": "Pendulum-v1", "endings": never_ends, **keywords})
+
+
+def test_registering_it_again_is_noticed():
+    for limit in (2, 9):
+        del gym.registry["Scripted-v0"]
+        gym.register("Scripted-v0", Scripted, max_episode_steps=limit)
+        hylo_gym.from_gymnasium("Scripted-v0", "libero").close()
+        assert gym.spec("hylo/Gymnasium-Scripted-v0").max_episode_steps == limit
+
+
 def test_a_convention_that_does_not_fit_names_what_the_env_reports():
     with hylo_gym.from_gymnasium("Pendulum-v1", "robocasa") as env:
         env.reset(first_task("gymnasium.Pendulum-v1"))

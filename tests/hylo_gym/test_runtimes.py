@@ -53,7 +53,9 @@ def test_an_adopted_runtime_is_used_by_name_with_its_variables_and_never_deleted
     for keywords, name in (({}, "a=b"), ({"runtime": sys.executable}, "unset")):
         with hylo_gym.make_native("named", **keywords) as env:
             assert env.spec().name == name
+    (HOME / "mine.own" / "venv").mkdir(parents=True)
     assert main(["runtime", "remove", "mine"]) == 0
+    assert (HOME / "mine.own" / "venv").exists()
     assert "mine" not in statuses(capsys)
     assert Path(sys.executable).exists()
 

@@ -88,6 +88,8 @@ def test_success_terms_the_critic_and_partial_resets():
 def test_any_task_by_its_own_id_and_a_longer_horizon():
     with pytest.raises(ConfigError, match="Did you mean 'Mjlab-Cartpole-Swingup'"):
         hylo_gym.make_native("mjlab.any", env_id="Mjlab-Cartpole-SwingUp")
+    described = hylo_gym.describe("mjlab.any", env_id="Mjlab-Cartpole-Swingup", obs_mode="dict")
+    assert described.action_labels == ("effort/slider",)
     with gym.make(CARTPOLE, max_episode_steps=310, **ISAAC) as env:
         observation, _ = env.reset(seed=0)
         endings = []

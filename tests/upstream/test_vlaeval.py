@@ -4,6 +4,7 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import psutil
 import pytest
 
 import benchmarks
@@ -108,6 +109,11 @@ def test_killing_vla_eval_is_a_prompt_error():
         ({"cameras": {"front": (9, 9)}}, ConfigError, r"sends \{'front': \(8, 8, 3\)"),
         ({"state": {"state": 3}}, ConfigError, r"sends \{'states'"),
         ({"benchmark": "homing:Missing"}, EnvironmentFault, "exit code 1"),
+        (
+            {"params": {"trouble": {"0": "start"}}, "episodes_per_task": 1},
+            EnvironmentFault,
+            "start no",
+        ),
         ({"results": __file__}, ConfigError, "must be a new file"),
     ],
 )
@@ -116,6 +122,33 @@ def test_a_mismatch_is_refused(keywords, error, message):
         env.reset()
 
 
-def test_a_second_slot_is_refused():
-    with pytest.raises(ConfigError, match="one slot"):
-        hylo_gym.make_native("vlaeval.served", 2, **KEYWORDS)
+@pytest.mark.parametrize(
+    ("slots", "keywords", "message"),
+    [
+        (2, {}, "one slot"),
+        (2, {"workers": 2}, "one slot"),
+        (1, {"autoreset_mode": "SameStep"}, "last one"),
+    ],
+)
+def test_what_would_repeat_or_lose_an_episode_is_refused(slots, keywords, message):
+    with pytest.raises(ConfigError, match=message):
+        gym.make_vec("hylo/VlaEval-v0", slots, **KEYWORDS, **keywords)
+
+
+def test_a_dead_runtime_does_not_start_the_benchmark_again():
+    with make() as env:
+        env.reset()
+        for process in psutil.Process().children():
+            if "vlaeval.served" in " ".join(process.cmdline()):
+                process.kill()
+        with pytest.raises(EnvironmentFault, match="exit code -9"):
+            env.step(np.zeros(7))
+
+
+def test_an_evaluation_gives_the_policy_the_benchmarks_instruction():
+    def policy(observations, starts, instructions):
+        assert instructions == ["go home"]
+        return np.c_[np.clip(-observations["states"], -1, 1), np.zeros((1, 4))]
+
+    keywords = KEYWORDS | {"runtime_variables": {"PYTHONPATH": FOLDER}}
+    assert hylo_gym.held_out("vlaeval.served", policy, 3, **keywords).success.all()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -20,6 +21,8 @@ from hylo_core import (
     TaskInstance,
     TaskSpec,
 )
+from hylo_core.checks import check_count
+from hylo_core.contracts import MAX_STEPS
 from hylo_envs.upstream import matching
 from hylo_envs.upstream.gymnasium import endings as conventions
 from hylo_envs.upstream.gymnasium.spaces import Splitter, action_space
@@ -33,6 +36,7 @@ class _Facts(NamedTuple):
     period: float | None
     horizon: int | None
     is_deterministic: bool
+    registration: Any  # which a notebook may replace
 
 
 _facts: dict[str, _Facts] = {}  # only a built env tells them, so each kind is built once
@@ -57,19 +61,23 @@ class Gymnasium:
         self._endings = conventions.read(endings)
         self._env: Any = None
         key = repr((type(self), env_id, self._env_keywords))
-        facts = _facts[key] = _facts.get(key) or self._learn()
+        short, facts = env_id.rpartition(":")[2], _facts.get(key)
+        if not facts or facts.registration is not gym.registry.get(short):
+            facts = _facts[key] = self._learn(short)
         rate, horizon = (
             control_hz or (facts.period and 1 / facts.period),
             max_steps or facts.horizon,
         )
         actions = action_space(env_id, facts.action_space, semantics)
-        if not rate:
-            raise ConfigError(f"{env_id} has no `dt`. Give its control_hz.")
+        if not (isinstance(rate, (int, float)) and 0 < rate < math.inf):
+            raise ConfigError(f"{env_id} has no `dt`. Give its control_hz, above 0.")
         if not horizon:
             raise ConfigError(f"{env_id} registers no time limit. Give its max_steps.")
-        short = env_id.rpartition(":")[2]
         self.task = TaskSpec(
-            id=f"gymnasium/{short}", version="1", instruction=instruction, max_steps=horizon
+            id=f"gymnasium/{short}",
+            version="1",
+            instruction=instruction,
+            max_steps=check_count("max_steps", horizon, MAX_STEPS),
         )
         self._split = Splitter(facts.observation_space)
         self._spec = EnvSpec(
@@ -87,13 +95,13 @@ class Gymnasium:
             return gym.make(
                 self.env_id, max_episode_steps=-1, disable_env_checker=True, **self._env_keywords
             )
-        except gym.error.Error as error:
+        except (gym.error.Error, ModuleNotFoundError, TypeError) as error:
             raise ConfigError(f"Gymnasium can't make {self.env_id}: {error}") from error
 
     def start(self, env: Any, task: TaskInstance) -> tuple[Any, dict[str, Any]]:
         return env.reset(seed=task.seed)
 
-    def _learn(self) -> _Facts:
+    def _learn(self, short_id: str) -> _Facts:
         with contextlib.closing(self.make()) as env:
             registered = env.unwrapped.spec and gym.spec(env.unwrapped.spec.id)
             return _Facts(
@@ -102,6 +110,7 @@ class Gymnasium:
                 getattr(env.unwrapped, "dt", None),
                 registered.max_episode_steps if registered else None,
                 not (registered and registered.nondeterministic),
+                gym.registry.get(short_id),
             )
 
     def spec(self) -> EnvSpec:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import json
-import weakref
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from hylo_core import (
     Action,
     ConfigError,
     EnvCapabilities,
+    EnvDetails,
     EnvironmentFault,
     EnvSpec,
     EpisodeError,
@@ -37,7 +37,6 @@ class Served:
 
     name = "vlaeval.served"
     tasks = (TaskSpec(id="vlaeval/next", version="1", instruction="", max_steps=_LONGER_THAN_ANY),)
-    _open: ClassVar[weakref.WeakSet[Served]] = weakref.WeakSet()
 
     def __init__(
         self,
@@ -57,8 +56,6 @@ class Served:
             raise ConfigError(
                 'Give benchmark="module:Class" and its control_hz, which vla-eval omits.'
             )
-        if self._open:
-            raise ConfigError("A benchmark has one slot: a second would play the same episodes.")
         if results and (Path(results).exists() or not Path(results).parent.is_dir()):
             raise ConfigError(f"results must be a new file in a folder that exists, not {results}.")
         sizes = check_cameras(cameras, list(cameras or ()))
@@ -82,10 +79,13 @@ class Served:
         self._early: tuple[str, dict[str, Any]] | None = None  # what an abort was known by
         self._running, self._steps = False, 0
         self._latest = Observation(state={})
-        self._open.add(self)
+        self._has_begun = False
 
     def spec(self) -> EnvSpec:
         return self._spec
+
+    def details(self) -> EnvDetails:
+        return EnvDetails(picks_episodes=True)
 
     def check_task(self, spec: TaskSpec) -> None:
         matching.check_task(spec, self.tasks)
@@ -98,11 +98,13 @@ class Served:
         if self._running:
             session.send("error", {"error": "The episode was abandoned by a reset."})
         (kind, start), self._early, self._running = self._early or session.receive(), None, False
+        if kind != "episode_start" and not self._has_begun:
+            raise EnvironmentFault("vla-eval could start no episode. Its report is above.")
         if kind != "episode_start":
             raise EpisodeError(
                 "vla-eval has played all its episodes. Make a new env to start again."
             )
-        about = start["task"]
+        about, self._has_begun = start["task"], True
         action, self._horizon, failed_starts = json.loads(about.pop("hylo"))
         if action not in (None, self._formats):
             raise ConfigError(
@@ -161,7 +163,6 @@ class Served:
         )
 
     def close(self) -> None:
-        self._open.discard(self)
         session, self._session = self._session, None
         if session:
             session.close(may_finish=bool(self._settings["results"]) and not self._running)
