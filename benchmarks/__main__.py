@@ -5,7 +5,7 @@ import importlib
 
 from benchmarks.timing import Timer
 
-SUITES = ("interfaces", "memory", "wrappers", "cameras", "arms", "remote")
+SUITES = ("interfaces", "memory", "wrappers", "cameras", "arms", "evaluation", "remote")
 WITH_RUNTIMES = ("upstream", "adapters")  # run only when named
 
 

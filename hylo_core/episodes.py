@@ -93,6 +93,11 @@ class Episodes:
         """Which slots are in an episode that hasn't ended. Read it; don't write to it."""
         return self._progress.running
 
+    @property
+    def steps(self) -> np.ndarray:
+        """How many steps each slot's episode has had. Read it; don't write to it."""
+        return self._progress.steps
+
     def set_horizon(self, horizon: Horizon) -> None:
         """Change when episodes are truncated, from their next reset on."""
         self.horizon = horizon

@@ -5,7 +5,8 @@ from types import ModuleType
 
 from hylo_gym.builtin import register_builtin_environments
 from hylo_gym.describing import describe
-from hylo_gym.evaluation import held_out
+from hylo_gym.evaluation.evaluating import evaluate
+from hylo_gym.evaluation.playing import held_out
 from hylo_gym.foreign import from_gymnasium
 from hylo_gym.native import make_native, tasks
 from hylo_gym.policies import Policy, expert
@@ -15,6 +16,7 @@ from hylo_gym.upstream import register_upstream_environments
 __all__ = [
     "Policy",
     "describe",
+    "evaluate",
     "expert",
     "from_gymnasium",
     "held_out",

@@ -12,7 +12,7 @@ from hylo_core.errors import unknown
 from hylo_core.factories import Factory, TaskChoice, choose_task, import_source
 
 NO_FACTORY = ""  # for an environment that exists only on a server
-_INTERFACE_KEYWORDS = ("task", "obs_mode", "render_mode", "max_episode_steps", "autoreset_mode")
+INTERFACE_KEYWORDS = ("task", "obs_mode", "render_mode", "max_episode_steps", "autoreset_mode")
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Entry:
 
         if isinstance(self.task, TaskSpec):
             return self.task
-        own = {k: v for k, v in keywords.items() if k not in _INTERFACE_KEYWORDS}
+        own = {k: v for k, v in keywords.items() if k not in INTERFACE_KEYWORDS}
         return choose_task(list_tasks_anywhere(self.factory, {**self.keywords, **own}), self.task)
 
 

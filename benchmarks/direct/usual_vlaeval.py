@@ -1,6 +1,8 @@
 """vla-eval with its own model server, on loopback."""
 
+import contextlib
 import sys
+import threading
 
 import numpy as np
 from vla_eval import api
@@ -17,3 +19,40 @@ def evaluate(path, benchmark, **entry):
     with api.serve_background(Homing(), host="127.0.0.1") as server:
         config = {"benchmarks": [{"benchmark": benchmark, **entry}]}
         return api.run(config, server_url=server.url, no_save=True)
+
+
+servers = contextlib.ExitStack()
+
+
+class Counting(PredictModelServer):
+    """For tests.toys.Counter. vla-eval hands out its chunks one action at a time."""
+
+    def predict(self, observation, context):
+        assert observation["task_description"] == "Count to 3."
+        return {"actions": np.full((2, 1), 1.0 if observation["state"][0] < 1 else 0.5)}
+
+
+def serve_vlaeval():
+    server = api.serve_background(Counting(chunk_size=2), host="127.0.0.1")
+    return servers.enter_context(server).url
+
+
+def serve_openpi(path):
+    """The same model behind openpi's own codec. Its server is in no package."""
+    sys.path.append(path)
+    from openpi_client import msgpack_numpy
+    from websockets.sync.server import serve
+
+    def answer(connection):
+        connection.send(msgpack_numpy.packb({}))
+        for frame in connection:
+            request = msgpack_numpy.unpackb(frame)
+            if request["prompt"] != "Count to 3.":
+                return connection.send("Traceback: unknown prompt")
+            push = 1.0 if request["observation/state"][0] < 1 else 0.5
+            connection.send(msgpack_numpy.packb({"actions": np.full((5, 1), push)}))
+        return None
+
+    server = serve(answer, "127.0.0.1", 0)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return f"ws://127.0.0.1:{server.socket.getsockname()[1]}"

@@ -6,15 +6,18 @@ from collections.abc import Sequence
 
 import hylo_gym
 from hylo_core import HyloError
-from hylo_gym.cli import check, describe, listing, runtime, serve, train
+from hylo_gym.cli import check, describe, doctor, evaluate, listing, merge, runtime, serve, train
 
 _COMMANDS = {
     "list": listing,
     "describe": describe,
     "train": train,
+    "eval": evaluate,
+    "merge": merge,
     "check": check,
     "serve": serve,
     "runtime": runtime,
+    "doctor": doctor,
 }
 INTERRUPTED = 130
 

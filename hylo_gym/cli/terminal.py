@@ -3,7 +3,7 @@
 import argparse
 import contextlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from rich import box
@@ -64,6 +64,25 @@ def console(stderr: bool = False) -> Console:
     if not screen.is_terminal:
         screen.width = 240  # a pipe gets whole lines
     return screen
+
+
+@contextlib.contextmanager
+def progress_bar(title: str) -> Iterator[Callable[..., None]]:
+    """Yield a function of the work that is done, the total, and optionally a note."""
+    from rich import progress  # `list` must start quickly
+
+    with progress.Progress(
+        progress.TextColumn(title),
+        progress.BarColumn(),
+        progress.TextColumn("{task.completed:,} {task.fields[note]}"),
+        progress.TimeRemainingColumn(elapsed_when_finished=True),
+        console=console(stderr=True),
+        refresh_per_second=4,
+    ) as bar:
+        task = bar.add_task("", total=None, visible=False, note="")
+        yield lambda done, total, note="episodes": bar.update(
+            task, completed=done, total=total, note=note, visible=True
+        )
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -11,14 +12,15 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import LinearSchedule
 
 from hylo_core.seeds import check_seed, derive, stream
-from hylo_gym.policies import Policy
 from hylo_gym.recipes import Recipe
 from hylo_gym.registry import Entry
 from hylo_gym.sb3.standardise import Standardise
 from hylo_gym.sb3.vec_env import VecEnv
+from hylo_wrappers.task_files import Tasks, choose_tasks
+from hylo_wrappers.task_sampler import TaskSampler
 
 
-def make_ppo(entry: Entry, recipe: Recipe, seed: int) -> PPO:
+def make_ppo(entry: Entry, recipe: Recipe, seed: int, tasks: Tasks | None = None) -> PPO:
     """Return an untrained model on `recipe.slots` simulations."""
     torch.set_num_threads(1)  # quicker for networks this small, and it leaves cores for physics
     # Slot i gets the seed `first + i`. Unhashed, runs 0 and 1 would share nearly every episode.
@@ -26,7 +28,13 @@ def make_ppo(entry: Entry, recipe: Recipe, seed: int) -> PPO:
     keywords = dict(recipe.keywords)
     if recipe.episode_steps:
         keywords["max_episode_steps"] = recipe.episode_steps
-    envs = gym.make_vec(entry.gym_spec(), recipe.slots, autoreset_mode="SameStep", **keywords)
+    envs: Any = gym.make_vec(
+        entry.gym_spec(**keywords), recipe.slots, autoreset_mode="SameStep", **keywords
+    )
+    if tasks is not None:
+        # Now, so that a missing split doesn't show only after the training.
+        choose_tasks(tasks, envs.description.tasks, "heldout", envs.native.check_task)
+        envs = TaskSampler(envs, tasks)
     model = PPO(
         "MultiInputPolicy"
         if isinstance(envs.single_observation_space, gym.spaces.Dict)
@@ -69,8 +77,3 @@ class Monitoring(BaseCallback):
         recent = self.model.ep_success_buffer
         self.curve.append((self.num_timesteps, float(np.mean(recent)) if recent else 0.0))
         self._report(*self.curve[-1])
-
-
-def as_policy(model: PPO) -> Policy:
-    """Return the model's deterministic policy."""
-    return lambda observations, *_: model.predict(observations, deterministic=True)[0]

@@ -5,7 +5,7 @@ import pytest
 
 import hylo_gym
 from hylo_envs.mujoco.planar_reach import PlanarReach
-from hylo_gym.evaluation import run_episodes
+from hylo_gym.evaluation.playing import run_episodes
 from tests.rollouts import REACH, assert_same, play, random_actions, task_of
 
 

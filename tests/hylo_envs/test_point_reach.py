@@ -7,7 +7,7 @@ import pytest
 
 import hylo_gym
 from hylo_core import TaskArray, TaskError
-from hylo_gym.evaluation import run_episodes
+from hylo_gym.evaluation.playing import run_episodes
 from tests.rollouts import assert_same, flat, play, random_actions, task_of
 
 POINT, FIXED, PUSH, REMEMBERED, LANDMARK = IDS = [

@@ -105,3 +105,14 @@ def test_standardising_follows_the_rollouts_and_is_saved_with_the_model():
 def test_the_arm_learns_to_reach():
     assert main(["train", "hylo/ArmReach-v0", "--out", "run"]) == 0
     assert json.loads(Path("run/run.json").read_text())["heldout"]["success_rate"] >= 0.95
+
+
+def test_doctor_gives_the_fix_for_what_is_missing_or_broken(monkeypatch, capsys):
+    monkeypatch.setenv("HYLO_GYM_RUNTIMES", "none")
+    for backend, code in (("", 0), ("glfw", 1)):
+        monkeypatch.setenv("MUJOCO_GL", backend)
+        monkeypatch.setenv("DISPLAY", "")
+        assert main(["doctor", "--json"]) == code
+        found = {row["check"]: row["detail"] for row in json.loads(capsys.readouterr().out)}
+        assert found["runtime libero"] == "hylo-gym runtime install libero"
+    assert "MUJOCO_GL is 'glfw': unset it" in found["OpenGL"]

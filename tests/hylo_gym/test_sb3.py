@@ -10,7 +10,6 @@ from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
 
 import hylo_gym
 from hylo_core import ConfigError
-from hylo_gym.sb3.training import as_policy
 from hylo_gym.wrappers import TaskSampler
 from tests.rollouts import BUILTIN_IDS, REACH, assert_same, task_of
 from tests.toys import COUNTER
@@ -32,7 +31,7 @@ def test_check_env_passes_and_ppo_learns_saves_and_loads(id_, obs_mode, policy):
 @pytest.mark.slow
 def test_stock_ppo_reaches_95_percent_in_100k_steps():
     model = PPO("MlpPolicy", gym.make(REACH), seed=0).learn(100_000)
-    assert hylo_gym.held_out(REACH, as_policy(model)).success.mean() >= 0.95
+    assert hylo_gym.evaluate(REACH, model, 1000).success_rate >= 0.95
 
 
 def test_episodes_and_successes_are_logged():

@@ -16,6 +16,8 @@ uv pip install --quiet --python "$python" --target "$extras/robocasa" --no-deps 
 hylo-gym runtime add robocasa --python "$python" --variable "PYTHONPATH=$extras/robocasa"
 
 for name in mjlab vlaeval fetch metaworld; do hylo-gym runtime install $name; done
+# For its codec alone. The package pins a NumPy of its own.
+uv pip install --quiet --target "$extras/openpi" --no-deps openpi-client
 
 # Isaac Lab on a CPU, through Newton, without Isaac Sim.
 micromamba create --quiet --yes --prefix "$extras/isaaclab" --channel conda-forge \

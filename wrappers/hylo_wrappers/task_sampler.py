@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 from hylo_core import ConfigError, Episodes, TaskSpec
 from hylo_core.batches import any_true, objects
-from hylo_core.factories import TaskChoice, choose_task
 from hylo_wrappers.base import Wrapper
 from hylo_wrappers.description import AnyEnv, state_box
 from hylo_wrappers.hooks import hooks_below
+from hylo_wrappers.task_files import Tasks, choose_tasks
 from hylo_wrappers.task_sources import TaskMix
 from hylo_wrappers.vector_info import latest
 
@@ -24,7 +24,7 @@ class TaskSampler(Wrapper):
     `info["task_index"]` is the running task's place in `tasks`, or -1 for any other.
 
     Args:
-        tasks: TaskSpecs, or the environment's own by id or index. Default: all of its own.
+        tasks: TaskSpecs, the environment's own by id or index, or a task file. Default: all.
         split: "train", "validation" or "heldout".
         weights: how often to draw each task. None takes them in turn. Assign to it at any time.
         observe_task: add the index to the state, one-hot, as the key `task`.
@@ -33,18 +33,16 @@ class TaskSampler(Wrapper):
     def __init__(
         self,
         env: AnyEnv,
-        tasks: Sequence[TaskChoice] | None = None,
+        tasks: Tasks | None = None,
         split: str = "train",
         weights: ArrayLike | None = None,
         observe_task: bool = False,
     ) -> None:
         super().__init__(env)
         hooks, own = hooks_below(self), self.description.tasks
-        if isinstance(tasks, TaskSpec | str | int) or not len(own if tasks is None else tasks):
-            raise ConfigError(f"tasks must be a list of one or more tasks, not {tasks!r:.80}.")
-        self.task_specs = own if tasks is None else tuple(choose_task(own, task) for task in tasks)
-        for spec in self.task_specs:
-            hooks.batch.check_task(spec)
+        self.task_specs = choose_tasks(
+            own if tasks is None else tasks, own, split, hooks.batch.check_task
+        )
         self._mix = TaskMix(self.task_specs, split)
         self.weights = weights
         self.changes_observations = observe_task

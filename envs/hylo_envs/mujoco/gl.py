@@ -80,6 +80,8 @@ def _open_context() -> Any:
     backend = _choose_backend(chosen)
     try:
         context = importlib.import_module(backend).GLContext(1, 1)  # frames have their own buffers
+        if not getattr(context, "_context", True):  # GLFW only warns
+            raise RuntimeError("there is no display")
         context.make_current()
     except Exception as error:  # PyOpenGL reports a missing library in many ways
         hint = f"MUJOCO_GL is {chosen!r}: unset it to use whatever works. " if chosen else ""

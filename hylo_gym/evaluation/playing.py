@@ -1,7 +1,7 @@
 """Running a policy on a fixed list of episodes, each exactly once."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,26 +53,35 @@ def run_episodes(
     envs: VectorEnv[Any, Any, Any], policy: Policy, tasks: Sequence[TaskInstance]
 ) -> EpisodeResults:
     """Play every task once, so the result doesn't depend on which episodes finish first."""
+    results = EpisodeResults(*(np.zeros(len(tasks), kind) for kind in (bool, bool, float, int)))
+    for rows, finished in finished_episodes(envs, policy, TaskArray.of(tasks)):
+        for name, column in vars(finished).items():
+            getattr(results, name)[rows] = column
+    return results
+
+
+def finished_episodes(
+    envs: Any, policy: Policy, tasks: TaskArray
+) -> Iterator[tuple[np.ndarray, EpisodeResults]]:
+    """Yield the places in `tasks` of the episodes that have just ended, and their results."""
     if envs.metadata["autoreset_mode"] is not AutoresetMode.NEXT_STEP:
-        raise ConfigError("run_episodes needs a vector env in next-step autoreset mode.")
-    tasks, total, slots = TaskArray.of(tasks), len(tasks), envs.num_envs
-    results = EpisodeResults(*(np.zeros(total, kind) for kind in (bool, bool, float, int)))
+        raise ConfigError("An evaluation needs a vector env in next-step autoreset mode.")
+    total, slots = len(tasks), envs.num_envs
     episodes = np.arange(slots)  # each slot's place in `tasks`; past the end it plays a filler
     starts, dealt = np.ones(slots, bool), slots
-    instructions = np.empty(slots, object)
+    instructions, returns = np.empty(slots, object), np.zeros(slots)
     while (counted := episodes < total).any():
         if starts.any():
             options = {"task": tasks[episodes % total], "reset_mask": starts}
             observations, info = envs.reset(options=options)
-            instructions[starts] = info["instruction"][starts]
+            instructions[starts], returns[starts] = info["instruction"][starts], 0
         actions = policy(observations, starts, instructions.tolist())
         observations, rewards, terminated, truncated, info = envs.step(actions)
-        results.returns[episodes[counted]] += rewards[counted]
-        results.lengths[episodes[counted]] += 1
+        returns += rewards
         starts = terminated | truncated
-        ended = starts & counted
-        results.success[episodes[ended]] = info["success"][ended]
-        results.sim_error[episodes[ended]] = info["sim_error"][ended] != ""
+        if (ended := starts & counted).any():
+            success, errors = info["success"][ended], info["sim_error"][ended] != ""
+            lengths = envs.unwrapped.native.steps[ended]  # not our own count: a step may be a chunk
+            yield episodes[ended], EpisodeResults(success, errors, returns[ended], lengths)
         episodes[starts] = dealt + np.arange(starts.sum())
         dealt += int(starts.sum())
-    return results

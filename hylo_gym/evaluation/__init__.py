@@ -1,0 +1,1 @@
+"""Evaluating a policy fairly: on a fixed list of episodes, each played exactly once."""

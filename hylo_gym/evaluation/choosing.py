@@ -1,0 +1,70 @@
+"""From whatever names a policy to a policy for each task."""
+
+import contextlib
+import hashlib
+import json
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from hylo_core import ConfigError, TaskSpec
+from hylo_core.factories import Factory, load
+from hylo_gym import runs
+from hylo_gym.evaluation import baselines
+from hylo_gym.evaluation.model_servers import open_model_server
+from hylo_gym.policies import Policy, expert
+from hylo_wrappers.description import describe
+
+
+@dataclass(frozen=True)
+class Choice:
+    """`make` takes the vector env, a task and the env's keywords."""
+
+    name: str
+    make: Callable[[Any, TaskSpec, Mapping[str, Any]], Policy]
+    keywords: Mapping[str, Any] = field(default_factory=dict)  # that a saved run was trained with
+
+
+def choose_policy(policy: Any, environment: Factory, resources: contextlib.ExitStack) -> Choice:
+    if hasattr(policy, "predict"):
+        from hylo_gym.sb3.as_policy import ModelPolicy
+
+        weights = _digest(policy.policy.parameters_to_vector().tobytes())
+        return Choice(f"{type(policy).__name__} {weights}", lambda *_: ModelPolicy(policy))
+    if callable(policy):
+        return Choice(getattr(policy, "__qualname__", type(policy).__name__), lambda *_: policy)
+    text = os.fspath(policy) if isinstance(policy, str | os.PathLike) else ""
+    if text == "expert":
+        return Choice(text, lambda _, task, keywords: expert(environment, task, **keywords))
+    if text == "random":
+        return Choice(
+            text, lambda envs, *_: baselines.random_policy(describe(envs), envs.unwrapped.native)
+        )
+    if text == "idle":
+        return Choice(text, lambda envs, *_: baselines.idle_policy(describe(envs)))
+    if "://" in text:
+        server = resources.enter_context(contextlib.closing(open_model_server(text)))
+        return Choice(text.partition("+")[0], lambda *_: server)  # each job may have its own
+    if text and Path(text).exists():
+        return _saved(Path(text))
+    if ":" in text:
+        return Choice(text, choose_policy(load(text), environment, resources).make)
+    raise ConfigError(
+        f"Unknown policy {policy!r:.80}. Give expert, random, idle, a run's folder, a model, "
+        "module:attr, openpi+ws://HOST:PORT or vlaeval+ws://HOST:PORT."
+    )
+
+
+def _saved(path: Path) -> Choice:
+    from hylo_gym.sb3.as_policy import load_policy
+
+    file = path / runs.MODEL_FILE if path.is_dir() else path
+    policy, record = load_policy(file), file.with_name(runs.RECORD_FILE)
+    keywords = json.loads(record.read_bytes())["recipe"]["keywords"] if record.exists() else {}
+    return Choice(f"{file.name} {_digest(file.read_bytes())}", lambda *_: policy, keywords)
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]

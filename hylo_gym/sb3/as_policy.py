@@ -1,0 +1,61 @@
+"""A Stable-Baselines3 model as a policy."""
+
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.save_util import load_from_pkl
+
+from hylo_core import ConfigError
+from hylo_core.factories import load
+
+NORMALISATION_FILES = ("vecnormalize.pkl", "vec_normalize.pkl")
+# By the module of the policy's class. Any algorithm that shares a policy predicts alike.
+_ALGORITHMS = {
+    "stable_baselines3.common.policies": "stable_baselines3:PPO",
+    "hylo_gym.sb3.asymmetric_policy": "stable_baselines3:PPO",
+    "stable_baselines3.sac.policies": "stable_baselines3:SAC",
+    "stable_baselines3.td3.policies": "stable_baselines3:TD3",
+    "sb3_contrib.common.recurrent.policies": "sb3_contrib:RecurrentPPO",
+}
+
+
+class ModelPolicy:
+    """Deterministic. It carries a recurrent state, and normalises as the model's training did."""
+
+    def __init__(self, model: BaseAlgorithm, normaliser: Any = None) -> None:
+        self._model, self._normaliser = model, normaliser or model.get_vec_normalize_env()
+        self._state: Any = None
+
+    def __call__(self, observations: Any, starts: np.ndarray, instructions: Any = ()) -> np.ndarray:
+        if self._normaliser:
+            observations = self._normaliser.normalize_obs(observations)
+        state = None if np.all(starts) else self._state
+        try:
+            actions, self._state = self._model.predict(
+                observations, state, starts, deterministic=True
+            )
+        except ValueError as error:
+            raise ConfigError(f"The model was trained on other observations. {error}") from error
+        return actions
+
+
+def load_policy(file: Path) -> ModelPolicy:
+    """Load a model, with any `VecNormalize` that was saved beside it. Both are pickles."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            module = json.loads(archive.read("data"))["policy_class"]["__module__"]
+    except (zipfile.BadZipFile, KeyError, ValueError) as error:
+        raise ConfigError(f"{file} is no Stable-Baselines3 model.") from error
+    if module not in _ALGORITHMS:
+        raise ConfigError(
+            f"{file} has a policy from {module}. Load it yourself, and pass the model."
+        )
+    model = load(_ALGORITHMS[module]).load(file, device="cpu")
+    saved = [found for pattern in NORMALISATION_FILES for found in file.parent.glob(pattern)]
+    if len(saved) > 1:
+        raise ConfigError(f"It is unclear which of {list(map(str, saved))} belongs to {file}.")
+    return ModelPolicy(model, load_from_pkl(saved[0]) if saved else None)

@@ -1,0 +1,106 @@
+import json
+from pathlib import Path
+
+import gymnasium as gym
+import pytest
+
+import hylo_gym
+from hylo_core import ConfigError
+from hylo_gym.cli import main
+from hylo_gym.wrappers import TaskSampler
+
+PICK = "hylo/PickCube-v0"
+CLEAN = """\
+tasks:
+  - id: noisy
+    instruction: Lift the café's cube.
+    max_steps: 20
+    params: {observation_noise: 0.001}
+  - id: 2
+    version: 3
+    max_steps: 10
+splits:
+  train: [noisy]
+  heldout: [2, noisy]
+"""
+AS_JSON = {
+    "tasks": [
+        {
+            "id": "noisy",
+            "instruction": "Lift the café's cube.",
+            "max_steps": 20,
+            "params": {"observation_noise": 1e-3},
+        },
+        {"id": "2", "version": "3", "max_steps": 10},
+    ],
+    "splits": {"heldout": ["2", "noisy"]},
+}
+BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" for i in range(12))
+
+
+@pytest.fixture(scope="module")
+def env():
+    with gym.make(PICK) as made:
+        yield made
+
+
+def read(env, content, name="tasks.yaml", split="heldout"):
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return TaskSampler(env, name, split).task_specs
+
+
+def test_what_an_entry_leaves_out_comes_from_the_envs_own_task(env):
+    (own,), (second, noisy) = hylo_gym.tasks(PICK), read(env, CLEAN)
+    assert second == own.model_copy(update={"id": "2", "version": "3", "max_steps": 10})
+    assert noisy.params == {"observation_noise": 0.001}
+    assert read(env, CLEAN, split="train") == (noisy,)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("tasks.yml", CLEAN.replace("0.001", "1e-3").replace("20", "2e1")),
+        ("TASKS.YAML", CLEAN.replace("\n", "\r\n").encode("utf-8-sig")),
+        ("tasks.yaml", CLEAN.replace("\n", "\r\n").encode("utf-16")),
+        ("tasks.json", json.dumps(AS_JSON, indent="\t", ensure_ascii=False).encode("utf-8-sig")),
+        ("tasks.json", json.dumps(AS_JSON, ensure_ascii=False).encode("utf-16")),
+    ],
+    ids=["exponents", "notepad", "powershell", "json", "json-utf16"],
+)
+def test_a_file_as_people_save_it_reads_as_a_clean_one(env, name, content):
+    assert read(env, content, name) == read(env, CLEAN, "clean.yaml")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.replace("max_steps: 10", "maxsteps: 10"), r"tasks\[1\].*Did you mean 'max_steps'"),
+        (CLEAN.replace("observation_noise", "obs_noise"), r"tasks\[0\].*'observation_noise'"),
+        (CLEAN.replace("max_steps: 10", "max_steps: soon"), r"tasks\[1\]: max_steps: .*integer"),
+        (CLEAN.replace("version: 3", "base: pick_cube"), "Did you mean 'mujoco/pick_cube'"),
+        (CLEAN.replace("[noisy]", "[nosy]"), "splits.train: .*Did you mean 'noisy'"),
+        (CLEAN.replace("heldout", "held_out"), "Did you mean 'heldout'"),
+        (CLEAN.replace("heldout", "validation"), "and no heldout"),
+        (CLEAN.replace("id: 2", "id: noisy"), "earlier task has the id"),
+        (CLEAN.replace("version: 3", "max_steps: 5"), "duplicate key"),
+        (CLEAN.replace("    version", "\tversion"), "line 7"),
+        (CLEAN.encode("cp1252"), "Save it as UTF-8"),
+        ("", "Expected a mapping"),
+        ("tasks: !!python/object/apply:os.getcwd []", "constructor"),
+        (BOMB, "values at most"),
+        ("tasks: &self [*self]", "nested 20 deep"),
+        ("#" * 2**21, "bytes at most"),
+    ],
+    ids=lambda value: f"{value!s:.20}",
+)
+def test_a_mistake_names_the_file_and_the_field(env, content, message):
+    with pytest.raises(ConfigError, match=f"tasks.yaml: .*{message}"):
+        read(env, content)
+
+
+def test_train_and_eval_take_one():
+    Path("tasks.yaml").write_text("tasks: [{id: near, max_steps: 3, params: {target: [0.3, 0.3]}}]")
+    shared = ["hylo/PlanarReach-v0", "--tasks", "tasks.yaml"]
+    assert main(["train", *shared, "--steps", "2000", "--out", "run"]) == 0
+    assert main(["eval", *shared, "--policy", "run", "--out", "report.json"]) == 0
+    assert json.loads(Path("report.json").read_text())["tasks"]["near"]["mean_length"] <= 3
