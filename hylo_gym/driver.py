@@ -105,6 +105,11 @@ class Driver:
         self._warn_if_cut_short(chosen)
         observation = self.batch.reset_batch(chosen, slots)
         self._seeds[slots], self._episodes[slots] = slot_seeds, episodes + np.uint64(1)
+        if None in (said := observation.instruction.tolist()):  # an env needn't repeat its task's
+            own = (scenario.spec.instruction for scenario in chosen.scenarios)
+            observation.instruction[:] = [
+                text or task for text, task in zip(said, own, strict=True)
+            ]
         for key, report in self.reporters.items():
             observation.extra[key] = report(self.batch)[slots]
         return observation
@@ -156,7 +161,7 @@ def reset_info(observation: BatchedObservation) -> dict[str, np.ndarray]:
     rows = len(observation.time)
     return {
         **observation.extra,
-        "instruction": np.where(observation.instruction, observation.instruction, ""),  # not None
+        "instruction": observation.instruction,
         "sim_error": objects("", rows),
         "fail_reason": objects("", rows),
         "success": np.zeros(rows, bool),
