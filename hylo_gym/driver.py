@@ -90,6 +90,11 @@ class Driver:
         self._allowed_steps = max(self._allowed_steps, limit)
         self.batch.set_horizon(replace(self.batch.horizon, limit=limit))
 
+    def keep_own_horizons(self) -> None:
+        """End every task at its own `max_steps`, whatever the id registered."""
+        self._allowed_steps = MAX_STEPS
+        self.batch.set_horizon(Horizon())
+
     def reset(
         self,
         slots: np.ndarray,

@@ -14,6 +14,7 @@ from hylo_gym.cli.terminal import (
     positive_integer,
     print_table,
     progress_bar,
+    refuse_keywords,
 )
 from hylo_gym.evaluation.evaluating import evaluate
 from hylo_gym.evaluation.report import Report, Score
@@ -57,6 +58,7 @@ def _shard(text: str) -> tuple[int, int]:
 
 
 def run(options: argparse.Namespace) -> int:
+    refuse_keywords(options.keywords, evaluate)
     names = ("split", "num_envs", "tasks", "replan", "shard", "out")
     arguments = {**options.keywords, **{name: getattr(options, name) for name in names}}
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # as a cluster stops a job

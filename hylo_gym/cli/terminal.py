@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import inspect
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
@@ -9,6 +10,8 @@ from typing import Any
 from rich import box
 from rich.console import Console
 from rich.table import Table
+
+from hylo_core import ConfigError
 
 
 def add_environment(parser: argparse.ArgumentParser) -> None:
@@ -41,6 +44,12 @@ def add_keywords(parser: argparse.ArgumentParser) -> None:
 class _Keywords(argparse.Action):
     def __call__(self, parser: Any, namespace: Any, values: Any, option: Any = None) -> None:
         namespace.keywords = {**namespace.keywords, **values}
+
+
+def refuse_keywords(keywords: dict[str, Any], function: Callable[..., Any]) -> None:
+    """`--keywords` is for the env, and `function` would take these as its own arguments."""
+    if clashes := sorted(keywords.keys() & inspect.signature(function).parameters.keys()):
+        raise ConfigError(f"--keywords is for the env, so not for {clashes[0]}. See --help.")
 
 
 def _json_object(text: str) -> dict[str, Any]:

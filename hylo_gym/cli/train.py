@@ -6,7 +6,13 @@ import time
 from pathlib import Path
 
 from hylo_gym import runs
-from hylo_gym.cli.terminal import add_environment, add_keywords, positive_integer, progress_bar
+from hylo_gym.cli.terminal import (
+    add_environment,
+    add_keywords,
+    positive_integer,
+    progress_bar,
+    refuse_keywords,
+)
 from hylo_gym.evaluation.evaluating import evaluate
 from hylo_gym.recipes import Recipe
 from hylo_gym.registry import resolve
@@ -25,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     entry = resolve(options.environment)
+    refuse_keywords(options.keywords, evaluate)
     from hylo_gym.sb3 import standardise, training  # slow, so only once the id is known to be good
 
     recipe = Recipe(**{**entry.recipe, **({"steps": options.steps} if options.steps else {})})

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import inspect
 import json
 import os
 from collections.abc import Callable, Mapping
@@ -34,6 +35,7 @@ def choose_policy(policy: Any, environment: Factory, resources: contextlib.ExitS
         weights = _digest(policy.policy.parameters_to_vector().tobytes())
         return Choice(f"{type(policy).__name__} {weights}", lambda *_: ModelPolicy(policy))
     if callable(policy):
+        _check_signature(policy)
         return Choice(getattr(policy, "__qualname__", type(policy).__name__), lambda *_: policy)
     text = os.fspath(policy) if isinstance(policy, str | os.PathLike) else ""
     if text == "expert":
@@ -57,13 +59,23 @@ def choose_policy(policy: Any, environment: Factory, resources: contextlib.ExitS
     )
 
 
+def _check_signature(policy: Any) -> None:
+    try:
+        inspect.signature(policy).bind(None, None, None)
+    except TypeError as error:
+        raise ConfigError(
+            f"A policy takes (observations, starts, instructions), and {policy!r:.80} doesn't."
+        ) from error
+
+
 def _saved(path: Path) -> Choice:
-    from hylo_gym.sb3.as_policy import load_policy
+    from hylo_gym.sb3.as_policy import load_policy, normaliser_of
 
     file = path / runs.MODEL_FILE if path.is_dir() else path
     policy, record = load_policy(file), file.with_name(runs.RECORD_FILE)
     keywords = json.loads(record.read_bytes())["recipe"]["keywords"] if record.exists() else {}
-    return Choice(f"{file.name} {_digest(file.read_bytes())}", lambda *_: policy, keywords)
+    weights = b"".join(each.read_bytes() for each in (file, normaliser_of(file)) if each)
+    return Choice(f"{file.name} {_digest(weights)}", lambda *_: policy, keywords)
 
 
 def _digest(data: bytes) -> str:

@@ -6,13 +6,12 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from hylo_core import ConfigError, Horizon, TaskArray, TaskSpec
+from hylo_core import ConfigError, TaskArray, TaskSpec
 from hylo_core.checks import check_count
 from hylo_core.factories import Factory
 from hylo_core.remote.placement import Placement
@@ -20,6 +19,7 @@ from hylo_core.seeds import split_base
 from hylo_gym.evaluation.choosing import choose_policy
 from hylo_gym.evaluation.playing import finished_episodes
 from hylo_gym.evaluation.report import Episode, Plan, Report
+from hylo_gym.evaluation.report_file import ReportFile
 from hylo_gym.policies import Policy
 from hylo_gym.recipes import Recipe
 from hylo_gym.registry import INTERFACE_KEYWORDS, resolve
@@ -27,7 +27,6 @@ from hylo_wrappers.action_forms import ActionChunks
 from hylo_wrappers.task_files import Tasks, choose_tasks
 
 MAX_EPISODES = 10**7
-_SAVE_EVERY = 10.0  # s
 _PACKAGES = ("hylo-gym", "gymnasium", "mujoco", "numpy")
 _CHANGE_NO_RESULT = {*Placement.model_fields, "threads", "task", "max_episode_steps"}
 
@@ -53,8 +52,7 @@ def evaluate(
     split_base(split)
     if not 1 <= shard[0] <= shard[1]:
         raise ConfigError(f"A shard is i of n, with i from 1 to n, not {shard[0]} of {shard[1]}.")
-    if out and not Path(out).parent.is_dir():
-        raise ConfigError(f"There is no folder {Path(out).parent} for the report.")
+    file = ReportFile(out) if out else None
     with contextlib.ExitStack() as resources:
         choice = choose_policy(policy, id, resources)
         keywords = {**choice.keywords, **keywords}
@@ -71,39 +69,37 @@ def evaluate(
             episodes_per_task=episodes,
             policy=choice.name,
             replan=replan,
+            wrappers=tuple(_name_of(getattr(each, "func", each)) for each in wrappers),
             fingerprint=envs.native.fingerprint(),
             versions={name: importlib.metadata.version(name) for name in _PACKAGES}
             | {"environment": envs.native.spec().version},
         )
-        done, seconds = _resume(plan, out)
+        earlier = file and file.earlier
+        if earlier:
+            plan.check_same(earlier.plan, str(out))
+        done, began = (list(earlier.episodes), began - earlier.seconds) if earlier else ([], began)
         todo = _left_to_play(plan, shard, done)
         total = len(done) + sum(map(len, todo))
-        if out and done and total == len(done):
+        if earlier and total == len(done):
             raise ConfigError(f"{out} is finished, and a report is never overwritten.")
         envs = ActionChunks(envs, replan) if replan is not None else envs
         for wrapper in wrappers:
             envs = wrapper(envs)
         own = {key: value for key, value in keywords.items() if key not in INTERFACE_KEYWORDS}
-
-        def save() -> Report:
-            report = Report.build(plan, done, seconds + time.monotonic() - began)
-            if out and done:
-                report.save(out)
-            return report
-
-        saved_at = time.monotonic()
         try:
             for index, numbers in enumerate(todo):
-                if len(numbers):
-                    act = _cut_to(replan, choice.make(envs, specs[index], own), envs)
-                    for finished in _play(envs, act, plan, index, numbers):
-                        done += finished
-                        progress(len(done), total)
-                        if out and time.monotonic() - saved_at > _SAVE_EVERY:
-                            save()
-                            saved_at = time.monotonic()
+                if not len(numbers):
+                    continue
+                act = _cut_to(replan, choice.make(envs, specs[index], own), envs)
+                for finished in _play(envs, act, plan, index, numbers):
+                    done += finished
+                    progress(len(done), total)
+                    if file and file.is_due():
+                        file.save(Report.build(plan, done, time.monotonic() - began))
         finally:
-            report = save()
+            report = Report.build(plan, done, time.monotonic() - began)
+            if file and done:
+                file.save(report)
     return report
 
 
@@ -124,22 +120,13 @@ def _take_over_horizons(
     )
     if len({task.id for task in chosen}) < len(chosen):
         raise ConfigError("Each task of an evaluation needs an id of its own.")
-    hooks.limit_steps(-1)
-    hooks.batch.set_horizon(Horizon())
+    hooks.keep_own_horizons()
     return tuple(
         task.model_copy(update={"max_steps": horizon.limit})
         if is_limited or task == horizon.lifted
         else task
         for task in chosen
     )
-
-
-def _resume(plan: Plan, out: str | os.PathLike[str] | None) -> tuple[list[Episode], float]:
-    if not (out and Path(out).exists()):
-        return [], 0.0
-    earlier = Report.load(out)
-    plan.check_same(earlier.plan, str(out))
-    return list(earlier.episodes), earlier.seconds
 
 
 def _left_to_play(plan: Plan, shard: tuple[int, int], done: list[Episode]) -> list[np.ndarray]:

@@ -34,6 +34,7 @@ class Plan(Contract):
     episodes_per_task: int
     policy: str
     replan: int | None
+    wrappers: tuple[str, ...]
     fingerprint: str
     versions: dict[str, str]
 

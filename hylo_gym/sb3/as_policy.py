@@ -1,6 +1,7 @@
 """A Stable-Baselines3 model as a policy."""
 
 import json
+import re
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,6 @@ from stable_baselines3.common.save_util import load_from_pkl
 from hylo_core import ConfigError
 from hylo_core.factories import load
 
-NORMALISATION_FILES = ("vecnormalize.pkl", "vec_normalize.pkl")
 # By the module of the policy's class. Any algorithm that shares a policy predicts alike.
 _ALGORITHMS = {
     "stable_baselines3.common.policies": "stable_baselines3:PPO",
@@ -38,9 +38,23 @@ class ModelPolicy:
             actions, self._state = self._model.predict(
                 observations, state, starts, deterministic=True
             )
-        except ValueError as error:
+        except (ValueError, AssertionError) as error:
             raise ConfigError(f"The model was trained on other observations. {error}") from error
         return actions
+
+
+def normaliser_of(file: Path) -> Path | None:
+    """Return the `VecNormalize` that was saved with a model, or with a checkpoint."""
+    own = file.with_name(re.sub(r"(\d+_steps)?\.zip$", r"vecnormalize_\1.pkl", file.name))
+    if own != file and own.exists():
+        return own
+    others = sorted(each.name for each in file.parent.glob("*[vV]ec*[nN]ormalize*.pkl"))
+    if others not in ([], ["vecnormalize.pkl"], ["vec_normalize.pkl"]):
+        raise ConfigError(
+            f"It is unclear which of {others} belongs to {file}. Put the model in a folder of its "
+            "own, with that file as vecnormalize.pkl if it has one."
+        )
+    return file.with_name(others[0]) if others else None
 
 
 def load_policy(file: Path) -> ModelPolicy:
@@ -55,7 +69,5 @@ def load_policy(file: Path) -> ModelPolicy:
             f"{file} has a policy from {module}. Load it yourself, and pass the model."
         )
     model = load(_ALGORITHMS[module]).load(file, device="cpu")
-    saved = [found for pattern in NORMALISATION_FILES for found in file.parent.glob(pattern)]
-    if len(saved) > 1:
-        raise ConfigError(f"It is unclear which of {list(map(str, saved))} belongs to {file}.")
-    return ModelPolicy(model, load_from_pkl(saved[0]) if saved else None)
+    saved = normaliser_of(file)
+    return ModelPolicy(model, load_from_pkl(saved) if saved else None)

@@ -27,13 +27,15 @@ def make_ppo(entry: Entry, recipe: Recipe, seed: int, tasks: Tasks | None = None
     first = derive(np.array([check_seed(seed)], np.uint64), stream("run")).item()
     keywords = dict(recipe.keywords)
     if recipe.episode_steps:
-        keywords["max_episode_steps"] = recipe.episode_steps
+        keywords.setdefault("max_episode_steps", recipe.episode_steps)
     envs: Any = gym.make_vec(
         entry.gym_spec(**keywords), recipe.slots, autoreset_mode="SameStep", **keywords
     )
     if tasks is not None:
         # Now, so that a missing split doesn't show only after the training.
         choose_tasks(tasks, envs.description.tasks, "heldout", envs.native.check_task)
+        envs.hooks.keep_own_horizons()
+        envs.hooks.limit_steps(keywords.get("max_episode_steps", -1))
         envs = TaskSampler(envs, tasks)
     model = PPO(
         "MultiInputPolicy"

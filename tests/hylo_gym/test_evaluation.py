@@ -105,6 +105,24 @@ def test_an_interrupted_evaluation_resumes_and_a_finished_one_is_kept():
         hylo_gym.evaluate(COUNTER, solves_odd, 10, **keywords)
 
 
+def test_two_jobs_with_one_file_lose_nothing():
+    def other_job(done, total):
+        if not Path("report.json").exists():
+            hylo_gym.evaluate(COUNTER, solves_odd, 8, shard=(2, 2), out="report.json")
+
+    with pytest.raises(ConfigError, match="Another job"):
+        hylo_gym.evaluate(
+            COUNTER, solves_odd, 8, shard=(1, 2), out="report.json", progress=other_job
+        )
+    assert main(["merge", *map(str, Path().glob("report.json*"))]) == 0
+
+
+def test_parts_with_other_wrappers_do_not_merge():
+    for part, wrappers in ((1, []), (2, [gym.wrappers.vector.ClipAction])):
+        hylo_gym.evaluate(COUNTER, "idle", 2, shard=(part, 2), out=str(part), wrappers=wrappers)
+    assert main(["merge", "1", "2"]) == 1
+
+
 def test_shards_merge_into_the_whole(capsys):
     command = [
         "eval",
@@ -139,9 +157,13 @@ def test_a_saved_recurrent_model_with_its_normalisation_acts_as_under_sb3():
     venv = VecNormalize(hylo_gym.sb3.make_vec_env(REACH, 2, seed=0, max_episode_steps=8))
     keywords = {"n_steps": 8, "batch_size": 16, "policy_kwargs": {"lstm_hidden_size": 8}}
     model = RecurrentPPO("MlpLstmPolicy", venv, seed=0, **keywords).learn(16)
+    Path("plain").mkdir()
     model.policy.action_net.weight.data *= 100  # so that what it sees matters
-    model.save("model")
-    venv.save("vecnormalize.pkl")
+    model.save("plain/model")
+    venv.save("plain/vecnormalize.pkl")
+    model.save("rl_16_steps")  # as CheckpointCallback names them
+    venv.save("rl_vecnormalize_16_steps.pkl")
+    Path("rl_vecnormalize_8_steps.pkl").touch()
     expected = []
     with gym.make(REACH, max_episode_steps=8) as env:
         for seed in range(3):
@@ -152,7 +174,7 @@ def test_a_saved_recurrent_model_with_its_normalisation_acts_as_under_sb3():
                 seen, reward, *_ = env.step(action)
                 total += reward
             expected.append(total)
-    for policy in (model, "model.zip"):
+    for policy in (model, "plain/model.zip", "rl_16_steps.zip"):
         report = hylo_gym.evaluate(REACH, policy, 3, num_envs=2, max_episode_steps=8)
         assert [each.total_reward for each in report.episodes] == pytest.approx(expected, abs=1e-4)
 
@@ -175,6 +197,8 @@ def test_a_saved_run_brings_its_keywords_and_scores_what_training_reported():
         (f"--policy {__file__}", "no Stable-Baselines3 model"),
         ("--policy tests.toys:nothing", "Unknown name"),
         ("--policy pi+ws://127.0.0.1:1", "openpi+ws"),
+        ("--policy json:loads", "takes (observations, starts, instructions)"),
+        ('--policy idle --keywords {"split":"train"}', "not for split"),
         ("--policy idle --shard 0/4", "from 1 to n"),
         ("--policy idle --out nowhere/report.json", "no folder nowhere"),
         (f"--policy idle --out {__file__}", "no evaluation report"),

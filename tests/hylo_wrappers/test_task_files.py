@@ -2,11 +2,15 @@ import json
 from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 import pytest
 
 import hylo_gym
 from hylo_core import ConfigError
 from hylo_gym.cli import main
+from hylo_gym.recipes import Recipe
+from hylo_gym.registry import resolve
+from hylo_gym.sb3.training import make_ppo
 from hylo_gym.wrappers import TaskSampler
 
 PICK = "hylo/PickCube-v0"
@@ -16,7 +20,7 @@ tasks:
     instruction: Lift the café's cube.
     max_steps: 20
     params: {observation_noise: 0.001}
-  - id: 2
+  - id: "2"
     version: 3
     max_steps: 10
 splits:
@@ -81,10 +85,12 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one(env, name, content):
         (CLEAN.replace("[noisy]", "[nosy]"), "splits.train: .*Did you mean 'noisy'"),
         (CLEAN.replace("heldout", "held_out"), "Did you mean 'heldout'"),
         (CLEAN.replace("heldout", "validation"), "and no heldout"),
-        (CLEAN.replace("id: 2", "id: noisy"), "earlier task has the id"),
+        (CLEAN.replace('id: "2"', "id: noisy"), "earlier task has the id"),
         (CLEAN.replace("version: 3", "max_steps: 5"), "duplicate key"),
         (CLEAN.replace("    version", "\tversion"), "line 7"),
         (CLEAN.encode("cp1252"), "Save it as UTF-8"),
+        (CLEAN.replace("version: 3", "version: 1.10"), "Put it in quotes"),
+        (CLEAN.replace("version: 3", "success: {nam: x}"), "Did you mean 'name'"),
         ("", "Expected a mapping"),
         ("tasks: !!python/object/apply:os.getcwd []", "constructor"),
         (BOMB, "values at most"),
@@ -104,3 +110,12 @@ def test_train_and_eval_take_one():
     assert main(["train", *shared, "--steps", "2000", "--out", "run"]) == 0
     assert main(["eval", *shared, "--policy", "run", "--out", "report.json"]) == 0
     assert json.loads(Path("report.json").read_text())["tasks"]["near"]["mean_length"] <= 3
+
+
+@pytest.mark.parametrize(("keywords", "horizon"), [({}, 400), ({"max_episode_steps": 30}, 30)])
+def test_training_keeps_a_tasks_own_horizon_unless_told_otherwise(keywords, horizon):
+    Path("tasks.yaml").write_text("tasks: [{max_steps: 400}]")
+    recipe = Recipe(slots=1, batch_size=16, keywords=keywords)
+    venv = make_ppo(resolve("hylo/PointReachFixed-v0"), recipe, 0, "tasks.yaml").get_env()
+    venv.reset()
+    assert [venv.step(np.zeros((1, 2)))[2][0] for _ in range(400)].index(True) == horizon - 1

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from pydantic import ValidationError
 
-from hylo_core import ConfigError, TaskError, TaskSpec
+from hylo_core import ConfigError, InitStateRef, Predicate, TaskError, TaskSpec
 from hylo_core.errors import field_problems, unknown
 from hylo_core.factories import TaskChoice, choose_task
 from hylo_core.seeds import SPLIT_BASES
@@ -16,6 +16,7 @@ from hylo_core.seeds import SPLIT_BASES
 Tasks: TypeAlias = Sequence[TaskChoice] | str | os.PathLike[str]
 Check: TypeAlias = Callable[[TaskSpec], None]
 MAX_BYTES, MAX_VALUES, MAX_DEPTH = 2**20, 100_000, 20
+_NESTED = {"success": tuple(Predicate.model_fields), "init": tuple(InitStateRef.model_fields)}
 _SUFFIXES = (".json", ".yaml", ".yml")
 
 
@@ -68,8 +69,14 @@ def _task(entry: Any, own: tuple[TaskSpec, ...]) -> TaskSpec:
     """What an entry leaves out comes from its `base`."""
     fields = _fields(entry, "field", ("base", *TaskSpec.model_fields))
     base = dict(choose_task(own, fields.pop("base", 0))) if own else {}
-    for name in fields.keys() & {"id", "version"}:  # which may look like numbers
-        fields[name] = str(fields[name])
+    if type(fields.get("version")) is int:
+        fields["version"] = str(fields["version"])
+    for name in ("id", "version"):
+        if not isinstance(fields.get(name, ""), str):  # 1.10 has become 1.1 by now
+            raise ConfigError(f"{name} must be text, not {fields[name]!r}. Put it in quotes.")
+    for name, known in _NESTED.items():
+        if name in fields:
+            _fields(fields[name], f"field of {name}", known)
     if isinstance(params := fields.get("params") or {}, Mapping):
         fields["params"] = {**base.get("params", {}), **params}
     try:
