@@ -14,6 +14,7 @@ from hylo_core import snapshot_starts, snapshots
 from hylo_core.batches import (
     BatchedObservation,
     BatchedStepResult,
+    FlatState,
     Layout,
     all_true,
     any_true,
@@ -199,6 +200,12 @@ class Episodes:
         self._started(None)
         idle = np.zeros((self.batch_size, *self._spec.action.shape))
         return self.step_batch(idle, np.empty(0, int)).observation
+
+    def last_state(self) -> FlatState:
+        """Return every slot's state as last reported, without asking the simulator."""
+        if not all_true(self._progress.started):
+            self._started(None)
+        return FlatState(self._progress.state.copy(), self.layout)
 
     def privileged_state(self) -> dict[str, np.ndarray]:
         check_capability(self._spec, "privileged_state")

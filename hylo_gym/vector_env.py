@@ -78,8 +78,10 @@ class VectorEnv(gym.vector.VectorEnv[Any, Any, np.ndarray]):
         if seeds and seeds[0] is not None:
             super().reset(seed=seeds[0])
         info = with_rows({}, slots, reset_info(observation), self.num_envs)
-        if len(slots) < self.num_envs:
+        if len(slots) < self.num_envs and observation.images:
             observation = self.native.observe()
+        elif len(slots) < self.num_envs:
+            observation.state = self.native.last_state()
         if self.render_mode == "human":
             self._rendering.show()
         return self._driver.format(observation), info
