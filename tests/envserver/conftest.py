@@ -5,9 +5,12 @@ import pytest
 from tests.envserver.servers import POINT, TRANSPORTS, UNRULY, connected
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def client_of(tmp_path_factory):
-    """Servers are slow to start, so tests share them. Each test gets a new environment."""
+    """Servers are slow to start, so a file's tests share them. Each test gets a new environment.
+
+    No longer than that: an idle client misses its pings, and other tests count our children.
+    """
     clients = {}
     with contextlib.ExitStack() as stack:
 
