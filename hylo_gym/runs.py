@@ -1,6 +1,5 @@
 """The folder of a training run: `model.zip` in Stable-Baselines3's format, and `run.json`."""
 
-import importlib.metadata
 import itertools
 import json
 import re
@@ -8,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from hylo_core import ConfigError
+from hylo_core.files import write_whole
+from hylo_gym.versions import package_versions
 
 FORMAT_VERSION = 1
 MODEL_FILE, RECORD_FILE = "model.zip", "run.json"
-_PACKAGES = ("hylo-gym", "gymnasium", "mujoco", "numpy", "stable-baselines3", "torch")
 
 
 def claim_folder(out: Path | None, environment: str) -> Path:
@@ -38,8 +38,6 @@ def _claim(folder: Path) -> bool:
 
 def write_record(folder: Path, record: dict[str, Any]) -> None:
     """Write `run.json`, whole or not at all."""
-    versions = {package: importlib.metadata.version(package) for package in _PACKAGES}
+    versions = package_versions("stable-baselines3", "torch")
     text = json.dumps({"format": FORMAT_VERSION, **record, "versions": versions}, indent=2)
-    partial = folder / f"{RECORD_FILE}.partial"
-    partial.write_text(text + "\n", encoding="utf-8")
-    partial.replace(folder / RECORD_FILE)
+    write_whole(folder / RECORD_FILE, text)

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from hylo_core.contracts import Contract
 from hylo_core.errors import ConfigError, field_problems
+from hylo_core.files import write_whole
 
 HOME_VARIABLE = "HYLO_GYM_RUNTIMES"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
@@ -58,7 +59,6 @@ def find(name: str) -> Runtime | None:
 
 def save(name: str, runtime: Runtime) -> None:
     """Record a runtime, whole or not at all."""
-    partial = record_of(name).with_suffix(f".{os.getpid()}")
-    partial.parent.mkdir(parents=True, exist_ok=True)
-    partial.write_text(runtime.model_dump_json(indent=2) + "\n", "utf-8")
-    partial.replace(record_of(name))
+    record = record_of(name)
+    record.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(record, runtime.model_dump_json(indent=2))

@@ -14,6 +14,7 @@ from hylo_core.cores import usable_cores
 from hylo_core.remote import runtimes
 from hylo_gym.cli.terminal import print_table
 from hylo_gym.runtimes.recipes import BY_HAND, RECIPES
+from hylo_gym.versions import package_versions
 
 _EXTRAS = {
     "sb3": "stable-baselines3",
@@ -54,8 +55,8 @@ def run(options: argparse.Namespace) -> int:
 
 def _basics() -> Iterator[Finding]:
     yield Finding("python", "ok", f"{platform.python_version()} on {platform.platform()}")
-    for package in ("hylo-gym", "gymnasium", "mujoco", "numpy"):
-        yield Finding(package, "ok", importlib.metadata.version(package))
+    for package, version in package_versions().items():
+        yield Finding(package, "ok", version)
     yield Finding("cores", "ok", str(usable_cores()))
 
 

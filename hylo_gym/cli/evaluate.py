@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import re
-import signal
 import sys
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from hylo_gym.cli.terminal import (
     print_table,
     progress_bar,
     refuse_keywords,
+    sigterm_as_ctrl_c,
 )
 from hylo_gym.evaluation.evaluating import evaluate
 from hylo_gym.evaluation.report import Report, Score
@@ -61,15 +61,11 @@ def run(options: argparse.Namespace) -> int:
     refuse_keywords(options.keywords, evaluate)
     names = ("split", "num_envs", "tasks", "replan", "shard", "out")
     arguments = {**options.keywords, **{name: getattr(options, name) for name in names}}
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # as a cluster stops a job
-    try:
-        # A policy's prints would spoil the JSON.
-        with progress_bar("Evaluating") as show, contextlib.redirect_stdout(sys.stderr):
-            report = evaluate(
-                options.environment, options.policy, options.episodes, progress=show, **arguments
-            )
-    finally:
-        signal.signal(signal.SIGTERM, previous)
+    quiet = contextlib.redirect_stdout(sys.stderr)  # a policy's prints would spoil the JSON
+    with sigterm_as_ctrl_c(), progress_bar("Evaluating") as show, quiet:
+        report = evaluate(
+            options.environment, options.policy, options.episodes, progress=show, **arguments
+        )
     print_report(report, options.json)
     return 0 if report.counted else 1
 

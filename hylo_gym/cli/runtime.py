@@ -2,11 +2,10 @@
 
 import argparse
 import json
-import signal
 from pathlib import Path
 
 from hylo_core.remote import runtimes
-from hylo_gym.cli.terminal import console, print_table
+from hylo_gym.cli.terminal import console, print_table, sigterm_as_ctrl_c
 from hylo_gym.runtimes import managing
 from hylo_gym.runtimes.recipes import RECIPES
 
@@ -54,11 +53,8 @@ def _variables(options: argparse.Namespace) -> dict[str, str]:
 
 
 def _install(options: argparse.Namespace) -> None:
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up
-    try:
+    with sigterm_as_ctrl_c():
         runtime = managing.install(options.name, _variables(options), console(stderr=True).print)
-    finally:
-        signal.signal(signal.SIGTERM, previous)
     print(f"Installed {options.name}: {runtime.python}")
 
 

@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import inspect
 import json
+import signal
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -92,6 +93,16 @@ def progress_bar(title: str) -> Iterator[Callable[..., None]]:
         yield lambda done, total, note="episodes": bar.update(
             task, completed=done, total=total, note=note, visible=True
         )
+
+
+@contextlib.contextmanager
+def sigterm_as_ctrl_c() -> Iterator[None]:
+    """A cluster stops a job with SIGTERM, which would otherwise skip all saving and cleaning up."""
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

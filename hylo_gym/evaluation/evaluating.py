@@ -1,7 +1,6 @@
 """`evaluate`: planning an evaluation, playing what is left of it, and saving as it goes."""
 
 import contextlib
-import importlib.metadata
 import json
 import os
 import time
@@ -23,11 +22,11 @@ from hylo_gym.evaluation.report_file import ReportFile
 from hylo_gym.policies import Policy
 from hylo_gym.recipes import Recipe
 from hylo_gym.registry import INTERFACE_KEYWORDS, resolve
+from hylo_gym.versions import package_versions
 from hylo_wrappers.action_forms import ActionChunks
 from hylo_wrappers.task_files import Tasks, choose_tasks
 
 MAX_EPISODES = 10**7
-_PACKAGES = ("hylo-gym", "gymnasium", "mujoco", "numpy")
 _CHANGE_NO_RESULT = {*Placement.model_fields, "threads", "task", "max_episode_steps"}
 
 
@@ -71,8 +70,7 @@ def evaluate(
             replan=replan,
             wrappers=tuple(_name_of(getattr(each, "func", each)) for each in wrappers),
             fingerprint=envs.native.fingerprint(),
-            versions={name: importlib.metadata.version(name) for name in _PACKAGES}
-            | {"environment": envs.native.spec().version},
+            versions=package_versions() | {"environment": envs.native.spec().version},
         )
         earlier = file and file.earlier
         if earlier:

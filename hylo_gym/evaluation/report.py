@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from hylo_core import ConfigError, TaskSpec
 from hylo_core.contracts import Contract
 from hylo_core.errors import field_problems
+from hylo_core.files import write_whole
 
 _Z = NormalDist().inv_cdf(0.975)
 
@@ -114,9 +115,7 @@ class Report(Score):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it whole or not at all."""
-        partial = Path(f"{path}.{os.getpid()}.partial")
-        partial.write_text(self.model_dump_json() + "\n", "utf-8")
-        partial.replace(path)
+        write_whole(path, self.model_dump_json())
 
 
 def merge(parts: Mapping[str, Report]) -> Report:
