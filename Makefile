@@ -19,8 +19,9 @@ test-slow: $(VENV)/has-dev
 test-upstream: $(HYLO_TEST_RUNTIMES)/ready
 	HYLO_GYM_RUNTIMES=$(HYLO_TEST_RUNTIMES) $(BIN)/python -m pytest -q -n 2 --dist loadfile -m upstream
 
-$(HYLO_TEST_RUNTIMES)/ready: tests/upstream/install.sh $(wildcard hylo_gym/runtimes/*.*) | $(VENV)/has-dev
+$(HYLO_TEST_RUNTIMES)/ready: tests/upstream/install.sh tests/libraries/install.sh pyproject.toml $(wildcard hylo_gym/runtimes/*.*) | $(VENV)/has-dev
 	PATH=$(abspath $(BIN)):$$PATH HYLO_GYM_RUNTIMES=$(HYLO_TEST_RUNTIMES) $<
+	PATH=$(abspath $(BIN)):$$PATH tests/libraries/install.sh $(HYLO_TEST_RUNTIMES)/libraries
 	touch $@
 
 lint: $(VENV)/has-dev

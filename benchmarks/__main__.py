@@ -6,7 +6,7 @@ import importlib
 from benchmarks.timing import Timer
 
 SUITES = ("interfaces", "memory", "wrappers", "cameras", "arms", "evaluation", "remote")
-WITH_RUNTIMES = ("upstream", "adapters")  # run only when named
+WITH_RUNTIMES = ("upstream", "adapters", "libero_evaluation")  # run only when named
 
 
 def main() -> None:

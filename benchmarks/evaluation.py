@@ -1,7 +1,11 @@
 """Evaluating 10,000 episodes, against only stepping and against Stable-Baselines3's own way."""
 
 import contextlib
+import subprocess
+import sys
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
@@ -26,9 +30,13 @@ class AsModel:
         return self._expert(observations), None
 
 
+def steps_of(report: Any) -> float:
+    return report.mean_length * report.counted
+
+
 @contextlib.contextmanager
-def evaluating() -> Run:
-    yield lambda: sum(each.length for each in hylo_gym.evaluate(REACH, "expert", 10_000).episodes)
+def evaluating(id_: str = REACH, episodes: int = 10_000) -> Run:
+    yield lambda: steps_of(hylo_gym.evaluate(id_, "expert", episodes))
 
 
 @contextlib.contextmanager
@@ -51,7 +59,42 @@ def sb3s_own() -> Run:
     yield lambda: sum(evaluate_policy(model, env, 100, return_episode_rewards=True)[1])
 
 
+@contextlib.contextmanager
+def recording(id_: str, episodes: int) -> Run:
+    def run() -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            out = Path(folder, "episodes.hylo")
+            return steps_of(hylo_gym.record(id_, "expert", episodes, out=out, split="heldout"))
+
+    yield run
+
+
+def peak_megabytes(name: str, episodes: int, folder: Path) -> float:
+    """Run a command in a new process."""
+    file = folder / f"{episodes}.hylo"
+    job = REACH, "--policy", "expert", "--episodes", str(episodes), "--out"
+    arguments = {"eval": (*job, f"{file}.json"), "record": (*job, file), "replay": (file,)}[name]
+    command = sys.executable, "-m", "hylo_gym", name, *arguments
+    # A grandchild, because a child's peak starts at this process's size.
+    script = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, "
+        "capture_output=True); print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    return int(subprocess.check_output([sys.executable, "-c", script, *command])) / 1e3
+
+
 def run(timer: Timer) -> Iterator[Row]:
     name = "evaluate, 10,000 episodes, vs"
     yield timer.ratio(f"{name} stepping the vector env", evaluating(), stepping(), 0.8)
     yield timer.ratio(f"{name} SB3's evaluate_policy on one env", evaluating(), sb3s_own(), 10)
+    for id_, episodes in ((REACH, 10_000), ("hylo/PickCube-v0", 1000)):
+        sides = recording(id_, episodes), evaluating(id_, episodes)
+        yield timer.ratio(f"record vs evaluate, {episodes:,} episodes of {id_[5:-3]}", *sides, 0.91)
+    with tempfile.TemporaryDirectory() as folder:
+        for name in ("eval", "record", "replay"):
+            few, many = (peak_megabytes(name, count, Path(folder)) for count in (10_000, 100_000))
+            yield Row(
+                f"Peak memory of `{name}`, 100,000 episodes vs 10,000",
+                *(f"{many:.0f} MB", f"{few:.0f} MB", f"{many / few:.2f}x"),
+                *("flat, to 1.1x", many < 1.1 * few),
+            )

@@ -34,7 +34,7 @@ def franka() -> Robot:
 def success_rate(id_: str, episodes: int = 100) -> float:
     robot = franka()
     expert = hylo_gym.expert(id_, robot=robot)
-    return hylo_gym.held_out(id_, expert, episodes, robot=robot).success.mean()
+    return hylo_gym.evaluate(id_, expert, episodes, robot=robot).success_rate
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ def train(steps: int = 200_000, seed: int = 0) -> float:
     def policy(observations, starts, instructions) -> np.ndarray:
         return model.predict(observations, deterministic=True)[0]
 
-    return hylo_gym.held_out(ID, policy).success.mean()
+    return hylo_gym.evaluate(ID, policy, 1000).success_rate
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ def train(steps: int = 200_000, seed: int = 0) -> float:
         masks = not_into_a_wall(observations, venv.vector_env.actions)
         return model.predict(observations, action_masks=masks, deterministic=True)[0]
 
-    return hylo_gym.held_out(ID, policy, wrappers=[discrete]).success.mean()
+    return hylo_gym.evaluate(ID, policy, 1000, wrappers=[discrete]).success_rate
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ def train(steps: int = 300_000, seed: int = 0) -> float:
     def policy(observations, starts, instructions) -> np.ndarray:
         return model.predict(venv.normalize_obs(observations), deterministic=True)[0]
 
-    return hylo_gym.held_out(ID, policy, wrappers=[GoalConditioned]).success.mean()
+    return hylo_gym.evaluate(ID, policy, 1000, wrappers=[GoalConditioned]).success_rate
 
 
 if __name__ == "__main__":

@@ -11,6 +11,8 @@ import numpy as np
 
 from hylo_core.errors import EnvironmentFault
 
+REWARD_PREFIX = "reward/"  # of the `info` keys that hold what each term of the reward paid
+
 
 class Layout:
     """Where each state key lies in a flat row: joined in the spec's order."""

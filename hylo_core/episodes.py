@@ -6,7 +6,7 @@ import hashlib
 import json
 import weakref
 from collections.abc import Sequence
-from typing import Any, Callable, NamedTuple
+from typing import Any, Callable, NamedTuple, Protocol
 
 import numpy as np
 
@@ -36,6 +36,18 @@ from hylo_core.simulator import Simulator
 from hylo_core.task_array import Scenario, TaskArray
 
 
+class Watcher(Protocol):
+    """Sees every reset and every single step, before any wrapper does."""
+
+    def began(self, slots: np.ndarray, observation: BatchedObservation) -> None:
+        """`observation` has a row for each of `slots`."""
+
+    def stepped(
+        self, actions: np.ndarray, moving: np.ndarray | None, result: BatchedStepResult
+    ) -> None:
+        """`actions` are clipped. `moving` masks the slots that took them; None stands for all."""
+
+
 class _Admission(NamedTuple):
     """What is worked out once for a task."""
 
@@ -55,6 +67,7 @@ class Episodes:
     ) -> None:
         self.simulator = simulator
         self.ending = EndingRule()
+        self.watchers: list[Watcher] = []
         self._rebuild = rebuild
         self._spec, self._details = simulator.spec(), simulator.details()
         self.batch_size = self._spec.capabilities.batch_size
@@ -134,6 +147,8 @@ class Episodes:
         self._tasks[slots], self._starts[slots] = tasks, starts
         self._progress.horizon[slots] = horizons
         self._progress.begin(slots, observation)
+        for watcher in self.watchers:
+            watcher.began(slots, observation)
         return observation
 
     def check_task(self, spec: TaskSpec) -> None:
@@ -184,6 +199,8 @@ class Episodes:
         except BaseException:
             progress.lose(progress.running.copy() if moving is None else moving)
             raise
+        for watcher in self.watchers:
+            watcher.stepped(actions, moving, result)
         return result
 
     def _moving(self, env_ids: np.ndarray | None) -> np.ndarray:
@@ -212,6 +229,11 @@ class Episodes:
         if not all_true(self._progress.started):
             self._started(None)
         return self.simulator.privileged_state()
+
+    def cameras(self) -> tuple[str, ...]:
+        """Return those that `render_batch` is known to draw. The first is the default."""
+        names = dict.fromkeys([*self._details.camera_names, *self._spec.observation.cameras])
+        return tuple(names) if self._spec.capabilities.render else ()
 
     def render_batch(
         self, camera: str, *, width: int, height: int, env_ids: np.ndarray | None = None

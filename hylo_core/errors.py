@@ -34,6 +34,10 @@ class SnapshotError(HyloError, ValueError):
     """A snapshot that is damaged, or of another environment."""
 
 
+class RecordingError(HyloError, ValueError):
+    """A recording that is damaged, or whose replay differs from it."""
+
+
 class CapabilityError(HyloError, RuntimeError):
     """A request for something that the environment doesn't declare."""
 

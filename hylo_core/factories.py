@@ -16,18 +16,20 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Callable, Union
+from typing import Any, Callable, Dict, Union
+
+from pydantic import ValidationError
 
 from hylo_core.checks import MAX_BATCH_SIZE, check_count
 from hylo_core.contracts import TaskSpec
 from hylo_core.episodes import Episodes
-from hylo_core.errors import ConfigError, TaskError, unknown
+from hylo_core.errors import ConfigError, TaskError, field_problems, unknown
 from hylo_core.lifting import ForeignBatch, LiftedEnvironments
 from hylo_core.protocols import BatchedEnvironment, Environment
 from hylo_core.simulator import Simulator
 
 Factory = Union[str, Callable[..., Any]]
-TaskChoice = Union[TaskSpec, str, int]
+TaskChoice = Union[TaskSpec, Dict[str, Any], str, int]
 # What the layers above a factory take, which a mistyped keyword may have been meant for.
 _SHARED_KEYWORDS = """
     task obs_mode render_mode terminate_on_success max_episode_steps autoreset_mode
@@ -93,6 +95,11 @@ def choose_task(tasks: tuple[TaskSpec, ...], choice: TaskChoice) -> TaskSpec:
     """Return one of `tasks` by id or index. The user's own TaskSpec passes through."""
     if isinstance(choice, TaskSpec):
         return choice
+    if isinstance(choice, dict):  # as in a command line's keywords, or a dataset's metadata
+        try:
+            return TaskSpec(**choice)
+        except ValidationError as error:
+            raise TaskError(f"In task, {field_problems(error)}.") from error
     if not tasks:
         raise TaskError("This environment lists no tasks. Give its factory a `tasks` attribute.")
     for index, task in enumerate(tasks):

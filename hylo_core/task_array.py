@@ -55,11 +55,15 @@ class TaskArray(Sequence[TaskInstance]):
         return cls(objects(None, rows), np.zeros(rows, np.uint64), np.zeros(rows, np.uint64))
 
     @classmethod
-    def from_split(cls, spec: TaskSpec, split: str, episodes: int) -> TaskArray:
-        """Return a split's first episodes: episode k has the seed `base + k` and the index k."""
-        indices = np.arange(episodes, dtype=np.uint64)
+    def from_split(cls, spec: TaskSpec, split: str, episodes: int | np.ndarray) -> TaskArray:
+        """Return a split's first `episodes`, or those of these numbers.
+
+        Episode k has the seed `base + k` and the index k.
+        """
+        indices = episodes if isinstance(episodes, np.ndarray) else np.arange(episodes)
+        indices = indices.astype(np.uint64)
         seeds = indices + np.uint64(split_base(split))
-        return cls(objects(Scenario(spec, split), episodes), seeds, indices)
+        return cls(objects(Scenario(spec, split), len(indices)), seeds, indices)
 
     def groups(self) -> list[tuple[Scenario, slice | np.ndarray]]:
         """Return each Scenario with the rows that run it."""

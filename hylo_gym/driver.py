@@ -1,5 +1,6 @@
 """What our Env and VectorEnv share: a native batch, its seed streams and the wrappers' hooks."""
 
+import collections
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -17,7 +18,7 @@ from hylo_core import (
     TaskArray,
     TaskInstance,
 )
-from hylo_core.batches import any_true, objects
+from hylo_core.batches import REWARD_PREFIX, any_true, objects
 from hylo_core.checks import as_numbers, check_count
 from hylo_core.contracts import MAX_STEPS
 from hylo_core.errors import unknown
@@ -147,13 +148,21 @@ class Driver:
                 f"Expected {self.chunk_size} actions for each slot, got shape {chunks.shape[1:]}."
             )
         *early, last = map(self.batch.check_actions, chunks.swapaxes(0, 1))
-        earned = np.zeros(len(chunks))
+        earned: dict[str, Any] = collections.defaultdict(float)
         for action in early:
             if any_true(self.batch.running):
-                earned += self.batch.step_batch(action, images=False).reward
+                for name, paid in _rewards_of(self.batch.step_batch(action, images=False)):
+                    earned[name] += paid
         result = self.batch.step_batch(last)
-        result.reward += earned
+        for name, paid in _rewards_of(result):
+            paid += earned[name]
         return result
+
+
+def _rewards_of(result: BatchedStepResult) -> list[tuple[str, np.ndarray]]:
+    """Return the total, and any of its terms."""
+    terms = [item for item in result.info.items() if item[0].startswith(REWARD_PREFIX)]
+    return [("", result.reward), *terms]
 
 
 def step_info(result: BatchedStepResult) -> dict[str, np.ndarray]:

@@ -7,6 +7,7 @@ from typing import Any, overload
 from hylo_core import ConfigError, EndingRule, Episodes, SingleEnvironment, TaskSpec, make_batch
 from hylo_core.factories import Factory, list_tasks, load
 from hylo_core.remote.placement import Placement, make_remote_batch
+from hylo_core.trust import offered_keywords
 from hylo_gym.registry import NO_FACTORY, resolve
 
 
@@ -58,6 +59,11 @@ def load_if_here(factory: Factory) -> Any:
     """Return the factory, or None if only a runtime or a server can import it."""
     with contextlib.suppress(ConfigError, ImportError):
         return load(factory)
+
+
+def reward_info_keywords(factory: Factory) -> dict[str, Any]:
+    """Return the keywords that put each reward term in `info`, for a factory that can."""
+    return {"reward_info": True} if "reward_info" in offered_keywords(load_if_here(factory)) else {}
 
 
 def tasks_of(batch: Episodes, factory: Factory) -> tuple[TaskSpec, ...]:

@@ -9,7 +9,7 @@ import numpy as np
 from hylo_core import CapabilityError, ConfigError, EnvSpec, FlatState, Layout
 from hylo_core.factories import Factory, TaskChoice, choose_task, load
 from hylo_gym.native import load_if_here, make_native, tasks_of
-from hylo_gym.registry import resolve
+from hylo_gym.registry import Entry, resolve
 
 
 class Policy(Protocol):
@@ -49,11 +49,14 @@ class ExpertPolicy:
         return np.asarray(actions[0] if is_single else actions)
 
 
+def expert_of(entry: Entry) -> Factory | None:
+    return entry.expert or getattr(load_if_here(entry.factory), "expert", None)
+
+
 def expert(name: Factory, task: TaskChoice | None = None, **keywords: Any) -> ExpertPolicy:
     """Return the scripted policy for an id or a name, and for the keywords the env was given."""
     entry = resolve(name)
-    solver = entry.expert or getattr(load_if_here(entry.factory), "expert", None)
-    if solver is None:
+    if (solver := expert_of(entry)) is None:
         raise CapabilityError(f"{entry.name} has no expert. Name one when you register it.")
     keywords.pop("obs_mode", None)
     with make_native(name, **keywords) as env:

@@ -2,9 +2,6 @@
 
 import importlib.util
 import math
-import os
-import sys
-import time
 from typing import Any
 
 import gymnasium as gym
@@ -12,6 +9,7 @@ import numpy as np
 
 from hylo_core import CapabilityError, ConfigError, Episodes
 from hylo_core.errors import require, unknown
+from hylo_gym.viewing.window import Window
 
 RENDER_MODES = ("human", "rgb_array")
 _FRAME_SIDE = 480
@@ -24,11 +22,10 @@ class Rendering:
 
     def __init__(self, batch: Episodes, mode: str | None) -> None:
         spec = batch.spec()
-        cameras = [*batch.details().camera_names, *spec.observation.cameras]
         self._batch, self._mode = batch, mode
-        self._camera = cameras[0] if cameras and spec.capabilities.render else ""
+        self._camera = next(iter(batch.cameras()), "")
         self._fps = spec.control_hz
-        self._shown_at: float | None = None
+        self._window = Window(spec.control_hz)
         if mode is not None and mode not in RENDER_MODES:
             raise ConfigError(unknown("render_mode", mode, RENDER_MODES))
         if mode is not None and not self._camera:
@@ -54,43 +51,17 @@ class Rendering:
 
     def show(self) -> None:
         """Put the first slots in the window, no sooner than a control step after the last time."""
-        pygame, count = require("pygame", "viewer"), min(self._batch.batch_size, _MAX_TILES)
+        count = min(self._batch.batch_size, _MAX_TILES)
         columns = math.ceil(math.sqrt(count))
         side = min(_FRAME_SIDE, _WINDOW_SIDE // columns)
-        frames = self._draw(side, count)
-        window = _window(pygame, (columns * side, math.ceil(count / columns) * side))
-        for slot, frame in enumerate(frames):
-            tile = pygame.surfarray.make_surface(frame.swapaxes(0, 1))
-            window.blit(tile, (slot % columns * side, slot // columns * side))
-        if self._shown_at is not None:
-            period = 1 / self._fps
-            time.sleep(np.clip(self._shown_at + period - time.monotonic(), 0, period))
-        self._shown_at = time.monotonic()
-        pygame.event.pump()
-        pygame.display.flip()
+        tiles = np.zeros((math.ceil(count / columns) * columns, side, side, 3), np.uint8)
+        tiles[:count] = self._draw(side, count)
+        rows = tiles.reshape(-1, columns, side, side, 3).swapaxes(1, 2)
+        self._window.show(rows.reshape(-1, columns * side, 3))
 
     def _draw(self, side: int, count: int) -> np.ndarray:
         slots = np.arange(count)
         return self._batch.render_batch(self._camera, width=side, height=side, env_ids=slots)
 
     def close(self) -> None:
-        if self._shown_at is not None:
-            self._shown_at = None
-            require("pygame", "viewer").display.quit()
-
-
-def _window(pygame: Any, size: tuple[int, int]) -> Any:
-    """Return pygame's one window. No env keeps it, so envs can be copied and closed freely."""
-    window = pygame.display.get_surface()
-    if window is None or window.get_size() != size:
-        if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
-            os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # or SDL prints errors as it searches
-        try:
-            pygame.display.init()
-            window = pygame.display.set_mode(size)
-        except pygame.error as error:
-            raise CapabilityError(
-                f'No window can be opened here ({error}). Use render_mode="rgb_array".'
-            ) from error
-        pygame.display.set_caption("hylo-gym")
-    return window
+        self._window.close()

@@ -1,17 +1,43 @@
 """The folder of a training run: `model.zip` in Stable-Baselines3's format, and `run.json`."""
 
 import itertools
-import json
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
 
 from hylo_core import ConfigError
+from hylo_core.errors import field_problems
 from hylo_core.files import write_whole
 from hylo_gym.versions import package_versions
 
-FORMAT_VERSION = 1
 MODEL_FILE, RECORD_FILE = "model.zip", "run.json"
+BUFFER_FILE, CURVE_FILE, LOG_FOLDER = "replay_buffer.pkl", "curve.png", "tensorboard"
+
+
+class HeldOut(BaseModel):
+    episodes: int
+    success_rate: float | None  # of those without a simulator error
+    sim_errors: int
+
+
+class Record(BaseModel):
+    """`run.json`."""
+
+    format: Literal[1] = 1
+    environment: str
+    algorithm: Literal["PPO", "SAC"]
+    seed: int
+    tasks: str | None = None
+    recipe: dict[str, Any]
+    steps: int = 0
+    training_seconds: float = 0
+    interrupted: bool = False
+    curve: list[tuple[int, float]] = []  # success in training, by steps
+    returns: list[tuple[int, float]] = []
+    heldout: HeldOut | None = None
+    versions: dict[str, str] = {}
 
 
 def claim_folder(out: Path | None, environment: str) -> Path:
@@ -36,8 +62,23 @@ def _claim(folder: Path) -> bool:
     return True
 
 
-def write_record(folder: Path, record: dict[str, Any]) -> None:
+def as_json(recipe: BaseModel) -> dict[str, Any]:
+    try:
+        return recipe.model_dump(mode="json", exclude={"keywords": {"token"}})
+    except ValueError as error:
+        raise ConfigError(
+            f"A run stores its env's keywords as JSON. {error}. Register the env with that keyword."
+        ) from error
+
+
+def write_record(folder: Path, record: Record) -> None:
     """Write `run.json`, whole or not at all."""
-    versions = package_versions("stable-baselines3", "torch")
-    text = json.dumps({"format": FORMAT_VERSION, **record, "versions": versions}, indent=2)
-    write_whole(folder / RECORD_FILE, text)
+    record.versions = package_versions("stable-baselines3", "torch")
+    write_whole(folder / RECORD_FILE, record.model_dump_json(indent=2))
+
+
+def read_record(folder: Path) -> Record:
+    try:
+        return Record.model_validate_json((folder / RECORD_FILE).read_bytes())
+    except ValidationError as error:
+        raise ConfigError(f"{folder} is no run of format 1: {field_problems(error)}") from error

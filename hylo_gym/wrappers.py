@@ -4,6 +4,7 @@ from hylo_wrappers.action_forms import ActionChunks, DiscreteActions, NamedActio
 from hylo_wrappers.adapt_actions import AdaptActions
 from hylo_wrappers.base import Wrapper
 from hylo_wrappers.goal_conditioned import GoalConditioned
+from hylo_wrappers.lerobot import LeRobotObservation
 from hylo_wrappers.privileged import PrivilegedObservation
 from hylo_wrappers.shells import Step
 from hylo_wrappers.success import RecordSuccess, RewardFunction, SuccessRule
@@ -14,6 +15,7 @@ __all__ = [
     "AdaptActions",
     "DiscreteActions",
     "GoalConditioned",
+    "LeRobotObservation",
     "NamedActions",
     "PrivilegedObservation",
     "RecordSuccess",

@@ -1,5 +1,7 @@
 """Playing episodes through each interface, and comparing the results byte for byte."""
 
+from types import SimpleNamespace
+
 import numpy as np
 
 import hylo_gym
@@ -18,6 +20,15 @@ def task_of(id_, seed=7, split="train", **changes):
     spec = choose_task(tuple(hylo_gym.tasks(id_)), registry.resolve(id_).task)
     spec = type(spec)(**{**dict(spec), **changes})
     return TaskInstance(spec=spec, seed=seed, episode_index=seed, split=split)
+
+
+def held_out(id_, policy, episodes=1000, **keywords):
+    """Return a column for each thing that an evaluation says of its episodes."""
+    rows = hylo_gym.evaluate(id_, policy, episodes, **keywords).episodes
+    outcomes, lengths = (np.array([row[column] for row in rows]) for column in (2, 4))
+    return SimpleNamespace(
+        success=outcomes == "success", sim_error=outcomes == "sim_error", lengths=lengths
+    )
 
 
 def random_actions(id_, *shape, seed=0):

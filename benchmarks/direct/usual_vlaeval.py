@@ -37,6 +37,31 @@ def serve_vlaeval():
     return servers.enter_context(server).url
 
 
+class Looking(PredictModelServer):
+    """For LIBERO. It reads both cameras, and costs next to nothing."""
+
+    def predict(self, observation, context):
+        brightness = [image.mean() / 255 for image in observation["images"].values()]
+        return {"actions": np.tile([*brightness, 0, 0, 0, 0, -1], (self.chunk_size, 1)) / 10}
+
+
+def serve_looking(chunk_size):
+    server = api.serve_background(Looking(chunk_size=chunk_size), host="127.0.0.1")
+    return servers.enter_context(server).url
+
+
+def evaluate_libero(url, episodes, steps):
+    """Its own LIBERO benchmark, on the first task. Return the steps of each episode."""
+    entry = {
+        "benchmark": "vla_eval.benchmarks.libero.benchmark:LIBEROBenchmark",
+        "params": {"send_wrist_image": True, "send_state": True, "max_steps": steps},
+        "max_tasks": 1,
+        "episodes_per_task": episodes,
+    }
+    (result,) = api.run({"benchmarks": [entry]}, server_url=url, no_save=True)
+    return [episode["steps"] for episode in result["tasks"][0]["episodes"]]
+
+
 def serve_openpi(path):
     """The same model behind openpi's own codec. Its server is in no package."""
     sys.path.append(path)

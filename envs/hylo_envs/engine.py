@@ -22,7 +22,7 @@ from hylo_core import (
     codec,
     snapshots,
 )
-from hylo_core.batches import any_true, objects
+from hylo_core.batches import REWARD_PREFIX, any_true, objects
 from hylo_core.factories import check_keywords
 from hylo_core.seeds import derive, stream
 from hylo_core.task_array import Scenario
@@ -49,9 +49,10 @@ class Engine(Simulator):
         *,
         threads: int | None = None,
         cameras: Mapping[str, Sequence[int]] | None = None,
+        reward_info: bool = False,
         **keywords: Any,
     ) -> None:
-        check_keywords(task, keywords, also=("threads", "cameras"))
+        check_keywords(task, keywords, also=("threads", "cameras", *task.engine_keywords))
         self.task = task(**keywords)
         check_attributes(self.task)
         self._batch_size, self._threads = batch_size, threads
@@ -60,6 +61,7 @@ class Engine(Simulator):
         self._settings: weakref.WeakKeyDictionary[Scenario, TaskSettings]
         self._settings = weakref.WeakKeyDictionary()
         self._rewards = RewardSum(self.task.reward_terms, batch_size)
+        self._reward_info = reward_info
         self._predicates = Predicates(batch_size)
         self._instructions = objects(None, batch_size)
         self._checked = False
@@ -194,6 +196,10 @@ class Engine(Simulator):
         for slot, error in errors.items():
             info["sim_error"][slot], diverged[slot] = error, True
         reward = self._rewards.pay(task.reward(state, outcome, actions))
+        if self._reward_info:
+            is_paid = ~diverged if moving is None else moving & ~diverged
+            for name, paid in zip(task.reward_terms, self._rewards.paid.T, strict=True):
+                info[REWARD_PREFIX + name] = np.where(is_paid, paid, 0.0)
         judged = None if task.has_success else self._predicates.judged.copy()
         success = outcome.success.copy()
         return BatchedStepResult(observation, reward, failed, diverged, success, info, None, judged)

@@ -61,6 +61,7 @@ class Task(KeepsLiveArrays, ABC):
     Params: ClassVar[type[TaskParams]] = TaskParams
     expert: ClassVar[str | None] = None  # "module:attr" of a class that solves the task
     client_keywords: ClassVar[tuple[str, ...]] = ()  # that a server's clients may set: no paths
+    engine_keywords: ClassVar[tuple[str, ...]] = ("reward_info",)  # which they may set too
     snapshots_are_data: ClassVar[bool] = True  # the engine's hold only arrays
     control_hz: float
     state: Mapping[str, Key]

@@ -26,6 +26,7 @@ from hylo_core.episodes import Episodes
 from hylo_core.errors import ConfigError, unknown
 from hylo_core.factories import Factory, list_tasks, load, open_simulator
 from hylo_core.single import SingleEnvironment
+from hylo_core.trust import offered_keywords
 
 _OWN_METHODS = ("open", "tasks", "close")
 
@@ -114,8 +115,7 @@ class Dispatcher:
         """Any keyword might name a file, so a client sets only those that the factory offers."""
         if not (asked is None or isinstance(asked, dict)):
             raise ConfigError("keywords must be an object.")
-        offered, keywords = getattr(load(self._factory), "client_keywords", ()), {**self._keywords}
-        offered = (offered,) if isinstance(offered, str) else tuple(offered)
+        offered, keywords = offered_keywords(load(self._factory)), {**self._keywords}
         for name, value in (asked or {}).items():
             if name in offered or (name == "cameras" and _are_sizes(value)):
                 keywords[name] = value

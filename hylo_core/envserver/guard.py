@@ -17,6 +17,7 @@ from hylo_core.envserver.wire import MAX_MESSAGE_BYTES
 from hylo_core.errors import ConfigError, EpisodeError, SnapshotError, TaskError
 from hylo_core.simulator import Simulator
 from hylo_core.task_array import Scenario, TaskArray
+from hylo_core.trust import names_code, names_file
 
 _MAX_ISSUED = 2**18  # the snapshots that a connection recognises as its own
 
@@ -53,14 +54,12 @@ class Guard(Simulator):
         return self._simulator.fingerprint()
 
     def check_task(self, spec: TaskSpec) -> None:
-        own = self._own_tasks
-        names_code = spec.success.kind == "callable" or spec.success.ref
-        if names_code and all(spec.success != task.success for task in own):
+        if names_code(spec, self._own_tasks):
             raise TaskError(
                 f"The task {spec.id!r} has a callable Predicate, and a server imports no code that "
                 "a client names. Run it in-process, or list it among the factory's own tasks."
             )
-        if spec.init.kind != "seed" and all(spec.init != task.init for task in own):
+        if spec.init.kind != "seed" and names_file(spec, self._own_tasks):
             raise TaskError(
                 f"The task {spec.id!r} starts from {spec.init.uri!r:.80}, and a server opens no "
                 "path that a client names. List it among the factory's own tasks."

@@ -6,7 +6,21 @@ from collections.abc import Sequence
 
 import hylo_gym
 from hylo_core import HyloError
-from hylo_gym.cli import check, describe, doctor, evaluate, listing, merge, runtime, serve, train
+from hylo_gym.cli import (
+    check,
+    describe,
+    doctor,
+    evaluate,
+    export,
+    listing,
+    merge,
+    play,
+    record,
+    replay,
+    runtime,
+    serve,
+    train,
+)
 
 _COMMANDS = {
     "list": listing,
@@ -14,6 +28,10 @@ _COMMANDS = {
     "train": train,
     "eval": evaluate,
     "merge": merge,
+    "play": play,
+    "record": record,
+    "replay": replay,
+    "export": export,
     "check": check,
     "serve": serve,
     "runtime": runtime,
@@ -37,6 +55,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (HyloError, OSError) as error:
         print(f"hylo-gym: {error}", file=sys.stderr)
         return 1
-    except KeyboardInterrupt:
-        print("hylo-gym: interrupted", file=sys.stderr)
+    except KeyboardInterrupt as advice:
+        print(f"hylo-gym: interrupted. {advice}".rstrip(), file=sys.stderr)
         return INTERRUPTED

@@ -18,6 +18,10 @@ from hylo_gym.versions import package_versions
 
 _EXTRAS = {
     "sb3": "stable-baselines3",
+    "video": "av",
+    "minari": "minari",
+    "lerobot": "lerobot",
+    "warp": "mujoco-warp",
     "remote": "websockets",
     "ray": "ray",
     "runtimes": "uv",

@@ -5,8 +5,9 @@ import contextlib
 import inspect
 import json
 import signal
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from rich import box
 from rich.console import Console
@@ -14,12 +15,21 @@ from rich.table import Table
 
 from hylo_core import ConfigError
 
+T = TypeVar("T")
 
-def add_environment(parser: argparse.ArgumentParser) -> None:
+
+def add_environment(parser: Any, **options: Any) -> None:
     parser.add_argument(
         "environment",
         metavar="ID",
         help="an id or name from `hylo-gym list`, or module:Id, module:attr or file.py:Class",
+        **options,
+    )
+
+
+def add_tasks(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--tasks", metavar="FILE", help="a task file, or all; default: the id's task"
     )
 
 
@@ -47,9 +57,10 @@ class _Keywords(argparse.Action):
         namespace.keywords = {**namespace.keywords, **values}
 
 
-def refuse_keywords(keywords: dict[str, Any], function: Callable[..., Any]) -> None:
-    """`--keywords` is for the env, and `function` would take these as its own arguments."""
-    if clashes := sorted(keywords.keys() & inspect.signature(function).parameters.keys()):
+def refuse_keywords(keywords: dict[str, Any], *functions: Callable[..., Any]) -> None:
+    """`--keywords` is for the env, and `functions` would take these as their own arguments."""
+    own = {name for function in functions for name in inspect.signature(function).parameters}
+    if clashes := sorted(keywords.keys() & own):
         raise ConfigError(f"--keywords is for the env, so not for {clashes[0]}. See --help.")
 
 
@@ -103,6 +114,12 @@ def sigterm_as_ctrl_c() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, previous)
+
+
+def with_progress(title: str, work: Callable[[Callable[..., None]], T]) -> T:
+    quiet = contextlib.redirect_stdout(sys.stderr)  # a policy's prints would spoil the JSON
+    with sigterm_as_ctrl_c(), progress_bar(title) as show, quiet:
+        return work(show)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,79 +1,99 @@
-"""Train a policy with PPO, save it, and report its success on held-out episodes."""
+"""Train a policy with PPO or SAC, save it, and report its success on held-out episodes."""
 
 import argparse
-import signal
-import time
+import contextlib
+import json
 from pathlib import Path
+from typing import Any
 
+from hylo_core import ConfigError
 from hylo_gym import runs
 from hylo_gym.cli.terminal import (
     add_environment,
     add_keywords,
+    add_tasks,
     positive_integer,
-    progress_bar,
     refuse_keywords,
+    with_progress,
 )
 from hylo_gym.evaluation.evaluating import evaluate
-from hylo_gym.recipes import Recipe
+from hylo_gym.evaluation.job import Job
+from hylo_gym.recipes import RECIPES
 from hylo_gym.registry import resolve
+
+_OF_A_NEW_RUN = ("algorithm", "seed", "out", "tasks")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_environment(parser)
-    parser.add_argument("--steps", type=positive_integer, help="default: the id's own recipe")
-    parser.add_argument("--seed", type=int, default=0, help="default: 0")
-    parser.add_argument("--out", type=Path, help="a new or empty folder; default: under runs/")
+    what = parser.add_mutually_exclusive_group(required=True)
+    add_environment(what, nargs="?")
+    what.add_argument("--resume", type=Path, metavar="RUN", help="go on with this run's folder")
+    parser.add_argument("--algorithm", type=str.upper, choices=RECIPES, help="default: PPO")
+    parser.add_argument("--steps", type=positive_integer, help="in all; default: the id's recipe")
     parser.add_argument(
-        "--tasks", metavar="FILE", help="a task file, or all; default: the id's task"
+        "--set",
+        type=_setting,
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="NAME=VALUE",
+        help="change the recipe, as in gamma=0.99 layers=256,256",
     )
+    parser.add_argument("--seed", type=int, help="default: 0")
+    parser.add_argument("--out", type=Path, help="a new or empty folder; default: under runs/")
+    add_tasks(parser)
     add_keywords(parser)
+    parser.add_argument("--json", action="store_true", help="print run.json")
+    parser.epilog = " ".join(
+        f"{name}'s settings: {', '.join(kind.model_fields)}." for name, kind in RECIPES.items()
+    )
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"expected such as gamma=0.99, not {text}")
+    if name == "layers":
+        return name, value.strip("[]()").split(",")
+    with contextlib.suppress(ValueError):
+        return name, json.loads(value)
+    return name, value  # such as .5 or False, which the recipe reads
 
 
 def run(options: argparse.Namespace) -> int:
-    entry = resolve(options.environment)
-    refuse_keywords(options.keywords, evaluate)
-    from hylo_gym.sb3 import standardise, training  # slow, so only once the id is known to be good
+    given = {name: value for name in _OF_A_NEW_RUN if (value := getattr(options, name)) is not None}
+    if not options.resume:
+        resolve(options.environment)
+    elif given or options.set or options.keywords:
+        raise ConfigError("A run resumes with its own settings. Only --steps can change.")
+    from hylo_gym.sb3 import resume, train  # slow, so only once the id is known to be good
 
-    recipe = Recipe(**{**entry.recipe, **({"steps": options.steps} if options.steps else {})})
-    recipe = recipe.model_copy(update={"keywords": recipe.keywords | options.keywords})
-    model = training.make_ppo(entry, recipe, options.seed, options.tasks)
-    folder = runs.claim_folder(options.out, options.environment)
-    with progress_bar("Training") as show:
+    refuse_keywords(options.keywords, train, evaluate, Job)
+    settings = dict(options.set) | ({"steps": options.steps} if options.steps else {})
 
-        def report(steps: int, success: float) -> None:
-            show(steps, recipe.steps, f"steps, recent success {success:.0%}")
+    def work(show: Any) -> Path:
+        def progress(steps: int, total: int, success: float) -> None:
+            show(steps, total, f"steps, recent success {success:.0%}")
 
-        monitoring, began = training.Monitoring(report), time.perf_counter()
-        # Ctrl-C only asks for a stop, so that it can't cut an update or the saving in half.
-        previous_handler = signal.signal(signal.SIGINT, monitoring.stop)
-        try:
-            model.learn(recipe.steps, callback=[monitoring, standardise.UpdateStatistics()])
-        finally:
-            seconds = time.perf_counter() - began
-            record = {
-                "environment": options.environment,
-                "algorithm": "PPO",
-                "seed": options.seed,
-                "tasks": options.tasks,
-                "recipe": recipe.model_dump(),
-                "steps": model.num_timesteps,
-                "training_seconds": round(seconds, 2),
-                "interrupted": monitoring.stopped,
-                "curve": monitoring.curve,
-            }
-            model.save(folder / runs.MODEL_FILE)
-            runs.write_record(folder, record)
-            signal.signal(signal.SIGINT, previous_handler)
-    print(f"Trained for {model.num_timesteps:,} steps in {seconds:.1f} s. Saved to {folder}")
-    if monitoring.stopped:
-        raise KeyboardInterrupt
-    result = evaluate(
-        options.environment, model, recipe.held_out_episodes, tasks=options.tasks, **recipe.keywords
-    )
-    episodes, errors = len(result.episodes), result.sim_errors
-    rate = result.successes / episodes
-    summary = {"episodes": episodes, "success_rate": rate, "sim_errors": errors}
-    runs.write_record(folder, record | {"heldout": summary})
-    note = f", {errors} of which ended in a simulator error" if errors else ""
-    print(f"Held-out success: {rate:.1%} ({result.successes} of {episodes} episodes{note})")
+        if options.resume:
+            return resume(options.resume, options.steps, progress)
+        arguments = given | options.keywords
+        return train(options.environment, settings=settings, progress=progress, **arguments)
+
+    _print_run(with_progress("Training", work), options.json)
     return 0
+
+
+def _print_run(folder: Path, as_json: bool) -> None:
+    record = runs.read_record(folder)
+    if as_json:
+        print(json.dumps({"folder": str(folder), **record.model_dump()}))
+        return
+    assert record.heldout
+    rate, errors = record.heldout.success_rate or 0, record.heldout.sim_errors
+    counted = record.heldout.episodes - errors
+    note = f", without {errors} that ended in a simulator error" if errors else ""
+    print(
+        f"Trained for {record.steps:,} steps in {record.training_seconds:.1f} s. Saved to {folder}"
+    )
+    print(f"Held-out success: {rate:.1%} ({round(rate * counted)} of {counted} episodes{note})")

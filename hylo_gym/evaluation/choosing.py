@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import inspect
-import json
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -48,7 +47,8 @@ def choose_policy(policy: Any, environment: Factory, resources: contextlib.ExitS
         return Choice(text, lambda envs, *_: baselines.idle_policy(describe(envs)))
     if "://" in text:
         server = resources.enter_context(contextlib.closing(open_model_server(text)))
-        return Choice(text.partition("+")[0], lambda *_: server)  # each job may have its own
+        kind = text.partition("+")[0]  # not its address: each job may have its own
+        return Choice(kind, lambda envs, *_: server.replanning(describe(envs).chunk_size))
     if text and Path(text).exists():
         return _saved(Path(text))
     if ":" in text:
@@ -73,7 +73,7 @@ def _saved(path: Path) -> Choice:
 
     file = path / runs.MODEL_FILE if path.is_dir() else path
     policy, record = load_policy(file), file.with_name(runs.RECORD_FILE)
-    keywords = json.loads(record.read_bytes())["recipe"]["keywords"] if record.exists() else {}
+    keywords = runs.read_record(file.parent).recipe["keywords"] if record.exists() else {}
     weights = b"".join(each.read_bytes() for each in (file, normaliser_of(file)) if each)
     return Choice(f"{file.name} {_digest(weights)}", lambda *_: policy, keywords)
 

@@ -5,7 +5,7 @@ import itertools
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -23,6 +23,12 @@ class ModelServer(ABC):
         self._resources = contextlib.ExitStack()
         self._connections: dict[int, Any] = {}
         self.close = self._resources.close
+        self._replan = 1
+
+    def replanning(self, steps: int | None) -> Self:
+        """Expect to be asked only every so many steps."""
+        self._replan = steps or 1
+        return self
 
     @abstractmethod
     def infer(self, slot: int, seen: dict[str, np.ndarray], starts: bool, instruction: str) -> Any:
@@ -80,7 +86,7 @@ class OpenPi(ModelServer):
 
 
 class VlaEval(ModelServer):
-    """Its server keeps each session's chunk, so it is asked on every step."""
+    """Its server keeps each session's chunk, and hands out one action at a time."""
 
     array_keys = ("__ndarray__", "data", "dtype", "shape")
 
@@ -105,7 +111,14 @@ class VlaEval(ModelServer):
             "state": state,
             "states": state,
         }
-        return self._ask(slot, "observation", payload)["actions"]
+        first = self._ask(slot, "observation", payload)["actions"]
+        if self._replan == 1 or np.ndim(first) > 1:
+            return first
+        try:  # Within a chunk it reads no observation. Beyond one, an empty one makes it fail.
+            rest = [self._ask(slot, "observation", {})["actions"] for _ in range(self._replan - 1)]
+        except EnvironmentFault as error:
+            raise ConfigError(f"replan must divide the server's chunk_size. {error}") from error
+        return [first, *rest]
 
     def _tell(self, slot: int, kind: str, payload: Any) -> None:
         header = {"type": kind, "seq": next(self._numbers), "timestamp": time.time()}

@@ -2,27 +2,21 @@
 
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from statistics import NormalDist
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
+import numpy as np
 from pydantic import ValidationError
 
 from hylo_core import ConfigError, TaskSpec
 from hylo_core.contracts import Contract
 from hylo_core.errors import field_problems
 from hylo_core.files import write_whole
+from hylo_gym.evaluation.episode_table import SIM_ERROR, SUCCESS, EpisodeTable
 
 _Z = NormalDist().inv_cdf(0.975)
-
-
-class Episode(NamedTuple):
-    task: int  # its place in the plan's tasks
-    number: int  # in its split
-    outcome: Literal["success", "failure", "sim_error"]
-    total_reward: float
-    length: int
 
 
 class Plan(Contract):
@@ -41,7 +35,7 @@ class Plan(Contract):
 
     def check_same(self, other: "Plan", whose: str) -> None:
         if differ := [name for name, value in self if value != getattr(other, name)]:
-            raise ConfigError(f"{whose} is of another evaluation: its {', '.join(differ)} differ.")
+            raise ConfigError(f"{whose} is of another job: its {', '.join(differ)} differ.")
 
 
 class Score(Contract):
@@ -56,21 +50,21 @@ class Score(Contract):
     mean_length: float | None
 
     @classmethod
-    def of(cls, episodes: Sequence[Episode]) -> "Score":
-        counted = [episode for episode in episodes if episode.outcome != "sim_error"]
-        n, successes = len(counted), sum(episode.outcome == "success" for episode in counted)
+    def of(cls, rows: np.ndarray) -> "Score":
+        is_counted = rows["outcome"] != SIM_ERROR
+        n, successes = int(is_counted.sum()), int((rows["outcome"] == SUCCESS).sum())
 
-        def mean(values: Iterable[float]) -> float | None:
-            return math.fsum(values) / n if n else None
+        def mean(column: str) -> float | None:
+            return math.fsum(rows[column][is_counted]) / n if n else None
 
         return cls(
             success_rate=successes / n if n else None,
             interval=_wilson(successes, n) if n else None,
             successes=successes,
             counted=n,
-            sim_errors=len(episodes) - n,
-            mean_return=mean(episode.total_reward for episode in counted),
-            mean_length=mean(episode.length for episode in counted),
+            sim_errors=len(rows) - n,
+            mean_return=mean("total_reward"),
+            mean_length=mean("length"),
         )
 
 
@@ -88,21 +82,19 @@ class Report(Score):
     seconds: float
     tasks: dict[str, Score]
     plan: Plan
-    episodes: tuple[Episode, ...]
+    episodes: EpisodeTable
 
     @classmethod
-    def build(cls, plan: Plan, episodes: Iterable[Episode], seconds: float) -> "Report":
-        ordered = sorted(episodes)
-        by_task: list[list[Episode]] = [[] for _ in plan.tasks]
-        for episode in ordered:
-            by_task[episode.task].append(episode)
+    def build(cls, plan: Plan, rows: np.ndarray, seconds: float) -> "Report":
+        rows = rows[np.lexsort((rows["number"], rows["task"]))]
+        by_task = np.split(rows, rows["task"].searchsorted(range(1, len(plan.tasks))))
         return cls.model_construct(  # validating each episode would take longer than playing it
-            **dict(Score.of(ordered)),
-            is_complete=len(ordered) == len(plan.tasks) * plan.episodes_per_task,
+            **dict(Score.of(rows)),
+            is_complete=len(rows) == len(plan.tasks) * plan.episodes_per_task,
             seconds=round(seconds, 2),
             tasks={task.id: Score.of(own) for task, own in zip(plan.tasks, by_task, strict=True)},
             plan=plan,
-            episodes=tuple(ordered),
+            episodes=EpisodeTable(rows),
         )
 
     @classmethod
@@ -120,11 +112,13 @@ class Report(Score):
 
 def merge(parts: Mapping[str, Report]) -> Report:
     """Join the shards of one evaluation, given by their names."""
-    episodes: dict[tuple[int, int], Episode] = {}
     plan = next(iter(parts.values())).plan
+    seen: set[tuple[int, int]] = set()
     for name, part in parts.items():
         plan.check_same(part.plan, name)
-        for episode in part.episodes:
-            if episodes.setdefault(episode[:2], episode) is not episode:
-                raise ConfigError(f"{name} repeats episodes of another part.")
-    return Report.build(plan, episodes.values(), sum(part.seconds for part in parts.values()))
+        own = {episode[:2] for episode in part.episodes}
+        if not seen.isdisjoint(own):
+            raise ConfigError(f"{name} repeats episodes of another part.")
+        seen |= own
+    rows = np.concatenate([part.episodes.rows for part in parts.values()])
+    return Report.build(plan, rows, sum(part.seconds for part in parts.values()))

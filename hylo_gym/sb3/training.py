@@ -1,81 +1,183 @@
-"""PPO with a tuned recipe, and its success on held-out episodes."""
+"""`train` and `resume`: a run that saves as it goes, and ends with its held-out success."""
 
-import math
-from collections.abc import Callable
+import contextlib
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
-import gymnasium as gym
-import numpy as np
 import torch
-from stable_baselines3 import PPO
+from stable_baselines3 import PPO, SAC
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.utils import LinearSchedule
+from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
-from hylo_core.seeds import check_seed, derive, stream
-from hylo_gym.recipes import Recipe
-from hylo_gym.registry import Entry
-from hylo_gym.sb3.standardise import Standardise
+from hylo_core import ConfigError
+from hylo_core.errors import require
+from hylo_core.factories import Factory
+from hylo_core.files import replacing
+from hylo_gym import runs
+from hylo_gym.evaluation.evaluating import evaluate
+from hylo_gym.recipes import AnyRecipe, read_recipe, registered_settings
+from hylo_gym.registry import resolve
+from hylo_gym.sb3.models import make_model, make_training_env, seed_episodes
+from hylo_gym.sb3.monitoring import EpisodeSums, draw_curve
+from hylo_gym.sb3.standardise import UpdateStatistics
 from hylo_gym.sb3.vec_env import VecEnv
-from hylo_wrappers.task_files import Tasks, choose_tasks
-from hylo_wrappers.task_sampler import TaskSampler
+
+Progress = Callable[[int, int, float], None]  # of steps, their total, and recent success
+_SAVE_EVERY = 60.0  # s
+_POINTS, _EPISODES_A_POINT = 200, 32  # of the learning curve: at most, and at least
 
 
-def make_ppo(entry: Entry, recipe: Recipe, seed: int, tasks: Tasks | None = None) -> PPO:
-    """Return an untrained model on `recipe.slots` simulations."""
-    torch.set_num_threads(1)  # quicker for networks this small, and it leaves cores for physics
-    # Slot i gets the seed `first + i`. Unhashed, runs 0 and 1 would share nearly every episode.
-    first = derive(np.array([check_seed(seed)], np.uint64), stream("run")).item()
-    keywords = dict(recipe.keywords)
-    if recipe.episode_steps:
-        keywords.setdefault("max_episode_steps", recipe.episode_steps)
-    envs: Any = gym.make_vec(
-        entry.gym_spec(**keywords), recipe.slots, autoreset_mode="SameStep", **keywords
+def train(
+    id: Factory,
+    algorithm: str = "PPO",
+    *,
+    seed: int = 0,
+    out: str | os.PathLike[str] | None = None,
+    tasks: str | os.PathLike[str] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    progress: Progress = lambda *_: None,
+    **keywords: Any,
+) -> Path:
+    """Train, and return the run's folder. `settings` change the id's recipe."""
+    entry, algorithm = resolve(id), algorithm.upper()
+    chosen = {**registered_settings(algorithm, entry.recipe), **(settings or {})}
+    recipe = read_recipe(algorithm, chosen)
+    recipe = recipe.model_copy(update={"keywords": recipe.keywords | keywords})
+    record = runs.Record(
+        environment=id if isinstance(id, str) else entry.name,
+        algorithm=algorithm,
+        seed=seed,
+        tasks=tasks and os.fspath(tasks),
+        recipe=runs.as_json(recipe),
     )
-    if tasks is not None:
-        # Now, so that a missing split doesn't show only after the training.
-        choose_tasks(tasks, envs.description.tasks, "heldout", envs.native.check_task)
-        envs.hooks.keep_own_horizons()
-        envs.hooks.limit_steps(keywords.get("max_episode_steps", -1))
-        envs = TaskSampler(envs, tasks)
-    model = PPO(
-        "MultiInputPolicy"
-        if isinstance(envs.single_observation_space, gym.spaces.Dict)
-        else "MlpPolicy",
-        venv := VecEnv(envs),
-        n_steps=recipe.rollout_steps,
-        batch_size=recipe.batch_size,
-        n_epochs=recipe.epochs,
-        learning_rate=LinearSchedule(recipe.learning_rate, 0.0, end_fraction=1.0),
-        gamma=recipe.gamma,
-        gae_lambda=recipe.gae_lambda,
-        policy_kwargs={
-            "net_arch": list(recipe.layers),
-            "log_std_init": math.log(recipe.initial_noise),
-            **({"features_extractor_class": Standardise} if recipe.standardise else {}),
-        },
-        seed=first % 2**32,
-        device="cpu",
+    with contextlib.closing(make_training_env(entry, recipe, record.tasks)) as venv:
+        model = make_model(venv, recipe, seed)
+        folder = runs.claim_folder(Path(out) if out else None, record.environment)
+        _Session(folder, record, recipe, progress).learn(model, venv)
+    return _hold_out(id, folder, record, recipe, model)
+
+
+def resume(
+    folder: str | os.PathLike[str], steps: int | None = None, progress: Progress = lambda *_: None
+) -> Path:
+    """Go on with a run, to the end of its recipe or to a total of `steps`."""
+    folder, record = Path(folder), runs.read_record(Path(folder))
+    recipe = read_recipe(record.algorithm, record.recipe | ({"steps": steps} if steps else {}))
+    if record.heldout and record.steps >= recipe.steps:
+        raise ConfigError(f"{folder} is finished, at {record.steps:,} steps. Ask for more --steps.")
+    record.recipe, record.heldout = runs.as_json(recipe), None
+    entry = resolve(record.environment)
+    with contextlib.closing(make_training_env(entry, recipe, record.tasks)) as venv:
+        kind = SAC if record.algorithm == "SAC" else PPO
+        model = kind.load(folder / runs.MODEL_FILE, venv, device="cpu")
+        if isinstance(model, SAC) and (folder / runs.BUFFER_FILE).exists():
+            model.load_replay_buffer(folder / runs.BUFFER_FILE)
+        _Session(folder, record, recipe, progress).learn(model, venv)
+    return _hold_out(record.environment, folder, record, recipe, model)
+
+
+def _hold_out(
+    id: Factory, folder: Path, record: runs.Record, recipe: AnyRecipe, model: PPO | SAC
+) -> Path:
+    report = evaluate(id, model, recipe.held_out_episodes, tasks=record.tasks, **recipe.keywords)
+    record.heldout = runs.HeldOut(
+        episodes=len(report.episodes),
+        success_rate=report.success_rate,
+        sim_errors=report.sim_errors,
     )
-    venv.seed(first // 2)  # halved, to leave room for every slot
-    return model
+    runs.write_record(folder, record)
+    return folder
 
 
-class Monitoring(BaseCallback):
-    """Calls `report(steps, recent success rate)` after each rollout. `stop` ends the training."""
+class _Session(BaseCallback):
+    """Logs, saves and stops between two updates, where the model is whole."""
 
-    def __init__(self, report: Callable[[int, float], None]) -> None:
+    def __init__(
+        self, folder: Path, record: runs.Record, recipe: AnyRecipe, progress: Progress
+    ) -> None:
         super().__init__()
-        self._report = report
-        self.stopped = False
-        self.curve: list[tuple[int, float]] = []
+        self._folder, self._record, self._total = folder, record, recipe.steps
+        self._progress, self._success = progress, 0.0
 
-    def stop(self, *signal_arguments: object) -> None:
-        self.stopped = True
+    def learn(self, model: PPO | SAC, venv: VecEnv) -> None:
+        require("tensorboard", "sb3")
+        record, self.model = self._record, model
+        self._sums = EpisodeSums(venv.vector_env.unwrapped.native)  # type: ignore[attr-defined]
+        self._saved_at, self._logged_at = time.monotonic(), model.num_timesteps
+        self._began, record.interrupted = self._saved_at - record.training_seconds, False
+        seed_episodes(model, venv, record.seed)
+        board = TensorBoardOutputFormat(str(self._folder / runs.LOG_FOLDER))
+        model.set_logger(Logger(None, [board]))
+        callbacks = [self, UpdateStatistics()] if isinstance(model, PPO) else [self]
+        with _one_torch_thread(), self._stopping_on_signals(), contextlib.closing(board):
+            self._save(interrupted=True)
+            left = self._total - model.num_timesteps
+            model.learn(left, callbacks, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+            self._log(1)
+            self._save(record.interrupted)
+            title = f"{record.environment}, {record.algorithm}"
+            draw_curve(self._folder / runs.CURVE_FILE, title, record.curve, record.returns)
+        if record.interrupted:
+            raise KeyboardInterrupt(f"Go on with: hylo-gym train --resume {self._folder}")
 
     def _on_step(self) -> bool:
-        return not self.stopped
+        return not self._record.interrupted
 
-    def _on_rollout_end(self) -> None:
-        recent = self.model.ep_success_buffer
-        self.curve.append((self.num_timesteps, float(np.mean(recent)) if recent else 0.0))
-        self._report(*self.curve[-1])
+    def _on_rollout_start(self) -> None:
+        if self.model.num_timesteps - self._logged_at >= self._total / _POINTS:
+            self._log(_EPISODES_A_POINT)
+        if time.monotonic() - self._saved_at > _SAVE_EVERY:
+            self._save(interrupted=True)
+
+    def _log(self, episodes: int) -> None:
+        steps = self._logged_at = self.model.num_timesteps
+        if means := self._sums.take_means(episodes):
+            self._success = means["success"]
+            self._record.curve.append((steps, means["success"]))
+            self._record.returns.append((steps, means["return"]))
+        for name, mean in means.items():
+            self.model.logger.record(name if "/" in name else f"episode/{name}", mean)
+        self.model.logger.dump(steps)
+        self._progress(steps, self._total, self._success)
+
+    def _save(self, interrupted: bool) -> None:
+        """`interrupted` is what the record must say if nothing is saved after it."""
+        with replacing(self._folder / runs.MODEL_FILE) as partial:
+            self.model.save(partial)
+        if isinstance(self.model, SAC) and self.model.num_timesteps:
+            with replacing(self._folder / runs.BUFFER_FILE) as partial:
+                self.model.save_replay_buffer(partial)
+        self._record.steps, self._saved_at = self.model.num_timesteps, time.monotonic()
+        self._record.training_seconds = round(self._saved_at - self._began, 2)
+        runs.write_record(
+            self._folder, self._record.model_copy(update={"interrupted": interrupted})
+        )
+
+    @contextlib.contextmanager
+    def _stopping_on_signals(self) -> Iterator[None]:
+        """Ctrl-C and a cluster's SIGTERM only ask for a stop, so they cut nothing in half."""
+
+        def stop(*_: object) -> None:
+            self._record.interrupted = True
+
+        with contextlib.ExitStack() as undo:
+            if threading.current_thread() is threading.main_thread():
+                for number in (signal.SIGINT, signal.SIGTERM):
+                    undo.callback(signal.signal, number, signal.signal(number, stop))
+            yield
+
+
+@contextlib.contextmanager
+def _one_torch_thread() -> Iterator[None]:
+    """Quicker for networks this small, and it leaves cores for physics."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

@@ -7,13 +7,13 @@ import hylo_gym
 from hylo_core.factories import load
 from hylo_gym.registry import resolve
 from tests.arm.arms import CONTROLS, IDS, OBJECT_IDS, PICK, VARIED, control_id
-from tests.rollouts import task_of
+from tests.rollouts import held_out, task_of
 
 SIZES = [10, pytest.param(500, marks=pytest.mark.slow)]
 
 
 def expert_rate(id_, episodes, **keywords):
-    results = hylo_gym.held_out(id_, hylo_gym.expert(id_, **keywords), episodes, **keywords)
+    results = held_out(id_, hylo_gym.expert(id_, **keywords), episodes, **keywords)
     assert not results.sim_error.any()
     return results.success.mean()
 
@@ -47,8 +47,8 @@ def test_idling_never_solves_it_and_luck_hardly_ever(id_, episodes):
     def flail(observations, *_):
         return random.uniform(-1, 1, (len(observations), 4))
 
-    assert not hylo_gym.held_out(id_, idle, episodes).success.any()
-    assert hylo_gym.held_out(id_, flail, episodes).success.mean() < 0.02
+    assert not held_out(id_, idle, episodes).success.any()
+    assert held_out(id_, flail, episodes).success.mean() < 0.02
 
 
 @pytest.mark.parametrize("control", CONTROLS, ids=control_id)

@@ -11,7 +11,7 @@ import hylo_gym
 from hylo_core import ConfigError
 from hylo_gym.envs import PANDA, Robot
 from tests.arm.arms import CONTROLS, IDS, PICK, REACH, Rig, control_id, norm
-from tests.rollouts import assert_same, random_actions
+from tests.rollouts import assert_same, held_out, random_actions
 
 EXAMPLE = runpy.run_path(Path(__file__).parents[2] / "examples" / "own_arm.py")
 
@@ -31,7 +31,7 @@ def panda(edit=lambda spec: None, **changes):
 
 def solves(id_, episodes, **keywords):
     expert = hylo_gym.expert(id_, **keywords)
-    return hylo_gym.held_out(id_, expert, episodes, **keywords).success.all()
+    return held_out(id_, expert, episodes, **keywords).success.all()
 
 
 def states(rig, steps=5):

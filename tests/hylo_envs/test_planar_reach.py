@@ -5,8 +5,7 @@ import pytest
 
 import hylo_gym
 from hylo_envs.mujoco.planar_reach import PlanarReach
-from hylo_gym.evaluation.playing import run_episodes
-from tests.rollouts import REACH, assert_same, play, random_actions, task_of
+from tests.rollouts import REACH, assert_same, held_out, play, random_actions, task_of
 
 
 def test_the_physics_equals_a_plain_mj_step_loop():
@@ -55,10 +54,7 @@ def test_random_targets_fill_the_ring():
 
 @pytest.mark.parametrize("id_", [REACH, "hylo/PlanarReachFixed-v0"])
 def test_the_expert_solves_every_held_out_seed_and_idling_solves_none(id_):
-    tasks = [task_of(id_, 20_000 + k, "heldout") for k in range(1000)]
-    envs = gym.make_vec(id_, 250)
-    expert = run_episodes(envs, hylo_gym.expert(id_), tasks)
-    idle = run_episodes(envs, lambda *_: np.zeros((250, 2)), tasks)
+    expert, idle = held_out(id_, "expert"), held_out(id_, "idle")
     assert expert.success.all()
     assert not idle.success.any()
     assert (idle.lengths == 150).all()

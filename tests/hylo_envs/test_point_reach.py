@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import hylo_gym
-from hylo_core import TaskArray, TaskError
-from hylo_gym.evaluation.playing import run_episodes
+from hylo_core import TaskError
+from tests import rollouts
 from tests.rollouts import assert_same, flat, play, random_actions, task_of
 
 POINT, FIXED, PUSH, REMEMBERED, LANDMARK = IDS = [
@@ -16,8 +16,7 @@ POINT, FIXED, PUSH, REMEMBERED, LANDMARK = IDS = [
 
 
 def held_out(id_, policy, **changes):
-    tasks = TaskArray.from_split(task_of(id_, **changes).spec, "heldout", 1000)
-    return run_episodes(gym.make_vec(id_, 250), policy, tasks)
+    return rollouts.held_out(id_, policy, task=task_of(id_, **changes).spec)
 
 
 def idle(observations, *_):

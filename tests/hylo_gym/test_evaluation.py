@@ -11,20 +11,15 @@ from stable_baselines3.common.vec_env import VecNormalize
 import hylo_gym
 from hylo_core import ConfigError
 from hylo_gym.cli import main
-from hylo_gym.evaluation.playing import run_episodes
 from hylo_gym.evaluation.report import Report
-from hylo_gym.registry import resolve
 from tests.rollouts import REACH, task_of
 from tests.toys import COUNTER, ROCKET
 
 
 @pytest.mark.parametrize("slots", [1, 3, 16])
 def test_each_episode_counts_once_whichever_finishes_first(slots):
-    envs = gym.make_vec(resolve(COUNTER).gym_spec(), slots)
-    results = run_episodes(envs, solves_odd, [task_of(COUNTER, seed) for seed in range(10)])
-    assert results.success.tolist() == [False, True] * 5
-    assert results.lengths.tolist() == [10, 3] * 5
-    assert results.returns.tolist() == [0, 3] * 5
+    episodes = hylo_gym.evaluate(COUNTER, solves_odd, 10, num_envs=slots).episodes
+    assert [each[2:] for each in episodes] == [("failure", 0, 10), ("success", 3, 3)] * 5
 
 
 def solves_odd(observations, *_):
@@ -149,7 +144,7 @@ def test_shards_merge_into_the_whole(capsys):
 
 def test_a_report_of_format_1_opens():
     report = Report.load(Path(__file__).with_name("stored") / "report-format1.json")
-    assert text_of(Report.build(report.plan, report.episodes, 0)) == text_of(report)
+    assert text_of(Report.build(report.plan, report.episodes.rows, 0)) == text_of(report)
     assert (report.successes, report.counted) == (2, 2)
 
 

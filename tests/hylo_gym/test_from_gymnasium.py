@@ -9,7 +9,7 @@ import hylo_gym
 from hylo_core import ActionSemantics, ConfigError, TaskInstance
 from hylo_gym.cli import main
 from hylo_gym.wrappers import NamedActions
-from tests.rollouts import assert_same, play
+from tests.rollouts import assert_same, held_out, play
 
 
 def never_ends(terminated, info):
@@ -89,7 +89,7 @@ def test_it_gets_the_kit_vector_envs_wrappers_and_evaluation():
         assert observations["arm_mode"].tolist() == [[0, 0, 1]] * 2
         assert observations["eye"].shape == (2, 4, 5, 3)
         assert set(envs.single_action_space) == {"quit", "win"}
-    assert hylo_gym.held_out(id_, lambda seen, *_: np.tile((0, 1), (len(seen), 1)), 4).success.all()
+    assert held_out(id_, lambda seen, *_: np.tile((0, 1), (len(seen), 1)), 4).success.all()
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,7 @@ STACKS = {
     "goal": [w.GoalConditioned],
     "privileged": [w.PrivilegedObservation],
     "privileged info": [partial(w.PrivilegedObservation, keys=["joint_target"], into="info")],
+    "lerobot": [w.LeRobotObservation],
     "named": [w.NamedActions],
     "adapted": [partial(w.AdaptActions, source=ANGLES)],
     "discrete": [partial(w.DiscreteActions, mask=only_forwards)],

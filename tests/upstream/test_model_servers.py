@@ -3,7 +3,7 @@
 import pytest
 
 import hylo_gym
-from hylo_core import EnvironmentFault
+from hylo_core import ConfigError, EnvironmentFault
 from hylo_core.remote import runtimes
 from tests.rollouts import REACH
 from tests.toys import COUNTER
@@ -20,7 +20,10 @@ def lengths(policy, **keywords):
 
 
 def test_vla_evals_server_hands_out_its_own_chunks(direct):
-    assert lengths("vlaeval+" + direct("serve_vlaeval")) == {4}  # 1, 1, 0.5, 0.5
+    address = "vlaeval+" + direct("serve_vlaeval")
+    assert lengths(address) == lengths(address, replan=2) == {4}  # 1, 1, 0.5, 0.5
+    with pytest.raises(ConfigError, match="must divide the server's chunk_size"):
+        lengths(address, replan=3)
 
 
 def test_openpis_chunks_are_cut_to_replan(direct):

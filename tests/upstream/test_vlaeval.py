@@ -10,7 +10,7 @@ import pytest
 import benchmarks
 import hylo_gym
 from hylo_core import ConfigError, EnvironmentFault, EpisodeError
-from tests.rollouts import assert_same
+from tests.rollouts import assert_same, held_out
 from tests.upstream import checks
 
 pytestmark = pytest.mark.upstream
@@ -151,4 +151,4 @@ def test_an_evaluation_gives_the_policy_the_benchmarks_instruction():
         return np.c_[np.clip(-observations["states"], -1, 1), np.zeros((1, 4))]
 
     keywords = KEYWORDS | {"runtime_variables": {"PYTHONPATH": FOLDER}}
-    assert hylo_gym.held_out("vlaeval.served", policy, 3, **keywords).success.all()
+    assert held_out("vlaeval.served", policy, 3, **keywords).success.all()

@@ -5,11 +5,18 @@ from typing import Any
 import numpy as np
 
 
-def take(tree: Any, rows: int | np.ndarray) -> Any:
+def take(tree: Any, rows: Any) -> Any:
     """Return `rows` of every array."""
     if isinstance(tree, dict):
         return {key: take(branch, rows) for key, branch in tree.items()}
     return tree[rows]
+
+
+def stack(trees: list[Any]) -> Any:
+    """Join equal trees along a new leading axis."""
+    if isinstance(trees[0], dict):
+        return {key: stack([tree[key] for tree in trees]) for key in trees[0]}
+    return np.stack(trees)
 
 
 def put(tree: Any, rows: int | np.ndarray, values: Any) -> None:

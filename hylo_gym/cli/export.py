@@ -1,0 +1,26 @@
+"""Replay a recording into a Minari or a LeRobot dataset."""
+
+import argparse
+
+from hylo_gym.cli.episodes import add_recording, replay_arguments
+from hylo_gym.cli.terminal import with_progress
+from hylo_gym.recording.exports import to_lerobot, to_minari
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_recording(parser)
+    into = parser.add_mutually_exclusive_group(required=True)
+    into.add_argument("--minari", metavar="DATASET_ID", help="such as pick/expert-v0")
+    into.add_argument("--lerobot", metavar="FOLDER", help="a new folder")
+    parser.epilog = """For images, add such as --keywords '{"cameras": {"front": [96, 96]}}'."""
+
+
+def run(options: argparse.Namespace) -> int:
+    export = to_lerobot if options.minari is None else to_minari
+    paths, arguments = (
+        (options.recording, options.minari or options.lerobot or ""),
+        replay_arguments(options),
+    )
+    folder = with_progress("Exporting", lambda show: export(*paths, progress=show, **arguments))
+    print(f"Saved to {folder}")
+    return 0

@@ -1,0 +1,18 @@
+"""Store a policy's episodes as their tasks, actions and digests."""
+
+import argparse
+from pathlib import Path
+
+from hylo_gym.cli.episodes import add_job, run_job
+from hylo_gym.recording.recording import record
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_job(parser, episodes=100, split="train")
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="FILE", help="a new file, or one to resume"
+    )
+
+
+def run(options: argparse.Namespace) -> int:
+    return 0 if run_job("Recording", record, options, "out").counted else 1

@@ -1,0 +1,1 @@
+"""Episodes stored as their tasks, actions and digests, and everything replayed from those."""

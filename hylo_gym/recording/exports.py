@@ -1,0 +1,160 @@
+"""A recording as a Minari or a LeRobot dataset, written by that library itself."""
+
+import contextlib
+import itertools
+import os
+import shutil
+import sys
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from hylo_core import ConfigError, MissingDependencyError, RecordingError
+from hylo_core.errors import require
+from hylo_core.remote.placement import Placement
+from hylo_gym.describing import describe
+from hylo_gym.evaluation.job import Progress
+from hylo_gym.recording.player import Trajectory
+from hylo_gym.recording.replaying import Replay
+from hylo_wrappers.lerobot import LeRobotKeys
+from hylo_wrappers.trees import take
+
+_EXPORTED = ("success", "failure")  # a simulator error's last step never happened
+_BYTES_AT_ONCE = 2**26
+
+
+def to_minari(
+    path: str | os.PathLike[str],
+    dataset_id: str,
+    *,
+    progress: Progress = lambda done, total: None,
+    **keywords: Any,
+) -> Path:
+    """Write a dataset for `minari.load_dataset(dataset_id)`. `keywords` are as for `Replay`."""
+    minari, replay = require("minari", "minari"), _replay_of(path, keywords)
+    try:
+        minari.dataset.minari_dataset.parse_dataset_id(dataset_id)
+    except (ValueError, TypeError) as error:
+        raise ConfigError(f"A Minari id is like pick/expert-v0, not {dataset_id!r}.") from error
+    plan, folder = replay.header.plan, Path(minari.storage.get_dataset_path(dataset_id))
+    first = plan.tasks[0]  # for `dataset.recover_environment()`
+    entry = replace(replay.entry, task=first.model_dump(mode="json"), horizon=first.max_steps)
+    spec = entry.gym_spec()
+    spec.kwargs |= replay.keywords
+    with _new_folder(folder), gym.make(spec) as env, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="minari.utils")  # of an unset author, and the like
+        for key in replay.keywords.keys() & Placement.model_fields.keys():
+            del env.unwrapped.spec.kwargs[key]  # type: ignore[union-attr]  # such as a token
+        dataset = minari.create_dataset_from_buffers(
+            dataset_id,
+            [],
+            env=env if isinstance(replay.entry.factory, str) else None,
+            observation_space=env.observation_space,
+            action_space=env.action_space,
+            algorithm_name=plan.policy,
+            description=f"{', '.join(task.id for task in plan.tasks)}: the split {plan.split}.",
+            requirements=["hylo-gym"],
+            jpeg_encoding=False,
+        )
+        episodes, size = [], 0
+        for done, each in enumerate(replay, 1):
+            episodes.append(_minari_episode(minari, each))
+            size += 8 * len(each.rewards) * gym.spaces.flatdim(env.observation_space)
+            if size > _BYTES_AT_ONCE or done == len(replay):
+                dataset.update_dataset_from_buffer(episodes)
+                episodes, size = [], 0
+            progress(done, len(replay))
+    return folder
+
+
+def _minari_episode(minari: Any, each: Trajectory) -> Any:
+    return minari.data_collector.EpisodeBuffer(
+        seed=each.task.seed if each.task.split == "train" else None,  # as `reset(seed=)` means it
+        observations=each.observations,
+        actions=each.actions.astype(np.float32),
+        rewards=each.rewards,
+        terminations=each.terminated,
+        truncations=each.truncated,
+        infos={"success": np.insert(each.success, 0, False)},
+    )
+
+
+def to_lerobot(
+    path: str | os.PathLike[str],
+    folder: str | os.PathLike[str],
+    *,
+    progress: Progress = lambda done, total: None,
+    **keywords: Any,
+) -> Path:
+    """Write a dataset for `LeRobotDataset(name, root=folder)`. `keywords` are as for `Replay`."""
+    if sys.version_info < (3, 12):
+        raise MissingDependencyError(
+            'LeRobot needs Python 3.12 or newer. There, run: pip install "hylo-gym[lerobot]"'
+        )
+    datasets, replay = require("lerobot.datasets", "lerobot"), _replay_of(path, keywords)
+    description, root = describe(replay.id, **replay.keywords), Path(folder)
+    if not (fps := description.spec.control_hz).is_integer():
+        raise ConfigError(f"LeRobot needs a whole number of frames a second, not {fps}.")
+    keys, trajectories = LeRobotKeys(description), iter(replay)
+    first = next(trajectories)
+    features = {name: _feature(values) for name, values in _columns(keys, first).items()}
+    features["action"]["names"] = list(description.action_labels)
+    with _new_folder(root):
+        dataset = datasets.LeRobotDataset.create(f"local/{root.name}", int(fps), features, root)
+        with contextlib.ExitStack() as writing:
+            writing.callback(dataset.finalize)
+            for done, each in enumerate(itertools.chain([first], trajectories), 1):
+                columns = _columns(keys, each)
+                for step in range(len(each.rewards)):
+                    dataset.add_frame(take(columns, step) | {"task": each.instruction})
+                dataset.save_episode(parallel_encoding=False)  # which would fork
+                progress(done, len(replay))
+    return root
+
+
+def _columns(keys: LeRobotKeys, each: Trajectory) -> dict[str, np.ndarray]:
+    """Under the names that LeRobot's evaluation loop gives the wrapper's keys."""
+    seen = keys(each.observations)
+    renamed = {"agent_pos": "state", "environment_state": "environment_state"}
+    return {
+        **{f"observation.{new}": seen[old] for old, new in renamed.items() if old in seen},
+        **{f"observation.images.{name}": rows for name, rows in seen.get("pixels", {}).items()},
+        "action": each.actions.reshape(len(each.actions), -1).astype(np.float32),
+        "next.reward": each.rewards[:, None].astype(np.float32),
+        "next.success": each.success[:, None],
+        "next.done": (each.terminated | each.truncated)[:, None],
+    }
+
+
+def _feature(values: np.ndarray) -> dict[str, Any]:
+    if values.ndim == 4:
+        return {
+            "dtype": "video",
+            "shape": values.shape[1:],
+            "names": ["height", "width", "channels"],
+        }
+    return {"dtype": values.dtype.name, "shape": values.shape[1:], "names": None}
+
+
+def _replay_of(path: str | os.PathLike[str], keywords: dict[str, Any]) -> Replay:
+    replay = Replay(path, **{"outcomes": _EXPORTED, **keywords})
+    if not len(replay):
+        raise RecordingError(f"{path} has no episode to export.")
+    return replay
+
+
+@contextlib.contextmanager
+def _new_folder(folder: Path) -> Iterator[None]:
+    """Half a dataset would pass for a whole one, so a failure removes it."""
+    if folder.exists():
+        raise ConfigError(f"{folder} exists, and a dataset is never overwritten.")
+    try:
+        yield
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise

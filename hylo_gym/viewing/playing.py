@@ -1,0 +1,85 @@
+"""`play`: a policy's episodes one after another, live or as a video."""
+
+import contextlib
+import os
+from typing import Any
+
+import numpy as np
+
+from hylo_core import CapabilityError
+from hylo_core.errors import require
+from hylo_core.factories import Factory
+from hylo_gym.evaluation.episode_table import ROW
+from hylo_gym.evaluation.job import Job, Progress
+from hylo_gym.evaluation.report import Report
+from hylo_gym.native import reward_info_keywords
+from hylo_gym.policies import expert_of
+from hylo_gym.registry import resolve
+from hylo_gym.viewing.screen import DEFAULT_SIZE, Screen
+from hylo_gym.viewing.video import open_video
+from hylo_gym.viewing.window import Window, has_display
+
+
+class _Closed(Exception):  # noqa: N818 - no error
+    """The user has closed the window."""
+
+
+class _Viewer:
+    """Space pauses, C changes the camera, and Escape or Q closes."""
+
+    screen: Screen
+
+    def __init__(self, window: Window) -> None:
+        self._window, self._is_paused = window, False
+
+    def __call__(self, frame: np.ndarray) -> None:
+        while True:
+            self._window.show(frame)
+            for key in self._window.keys():  # noqa: SIM118 - no dict
+                if key in ("escape", "q"):
+                    raise _Closed
+                if key == "c":
+                    self.screen.next_camera()
+                    frame = self.screen.frame()
+                self._is_paused ^= key == "space"
+            if not self._is_paused:
+                return
+
+
+def play(
+    id: Factory,
+    policy: Any = None,
+    episodes: int = 5,
+    *,
+    video: str | os.PathLike[str] | None = None,
+    camera: str | None = None,
+    size: int = DEFAULT_SIZE,
+    progress: Progress = lambda done, total: None,
+    **keywords: Any,
+) -> Report:
+    """Show episodes in a window, or save them as `video`. `keywords` are as for `evaluate`.
+
+    Without a policy it plays the expert or, if there is none, random actions.
+    """
+    entry, done = resolve(id), bytearray()
+    if not video and not has_display():
+        raise CapabilityError("There is no display here. Save a video, with --video FILE.mp4.")
+    require(*(("av", "video") if video else ("pygame", "viewer")))
+    if policy is None:
+        policy = "expert" if expert_of(entry) else "random"
+    keywords = {**reward_info_keywords(entry.factory), **keywords, "num_envs": 1}
+    with contextlib.ExitStack() as resources, contextlib.suppress(_Closed):
+        job = Job(resources, id, policy, episodes, **keywords)
+        fps, left = job.batch.spec().control_hz, job.left()
+        if video:
+            screen = Screen(
+                job.batch, resources.enter_context(open_video(video, fps)), camera, size
+            )
+        else:
+            viewer = _Viewer(resources.enter_context(contextlib.closing(Window(fps))))
+            screen = viewer.screen = Screen(job.batch, viewer, camera, size)
+        job.batch.watchers.append(screen)
+        for count, (_, rows) in enumerate(job.play(left), 1):
+            done += rows.tobytes()
+            progress(count, int(left.sum()))
+    return Report.build(job.plan, np.frombuffer(done, ROW), 0)

@@ -1,0 +1,87 @@
+"""Observations under LeRobot's keys, and the attributes that its evaluation loop asks for."""
+
+import re
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from hylo_core import Layout
+from hylo_wrappers.base import Wrapper
+from hylo_wrappers.description import AnyEnv, Description, gym_key, state_box
+from hylo_wrappers.hooks import hooks_below
+from hylo_wrappers.vector_info import latest
+
+# What a real robot could sense of itself. A key such as eef_to_object is about the scene.
+_OF_THE_ROBOT = re.compile(r"(?!.*_to_)((joint|eef|finger|base)_.*|gripper|states?|pos|vel)")
+
+
+class LeRobotKeys:
+    """Turns observations into `agent_pos`, `environment_state` and `pixels`, less any empty one."""
+
+    def __init__(self, description: Description) -> None:
+        self._description, seen = description, description.spec.observation
+        self._parts: dict[str, dict[str, tuple[int, ...]]] = {}
+        for key, shape in seen.state.items():
+            part = "agent_pos" if _OF_THE_ROBOT.fullmatch(key) else "environment_state"
+            self._parts.setdefault(part, {})[key] = shape
+        self.state = {part: (Layout(shapes).size,) for part, shapes in self._parts.items()}
+        boxes: dict[str, Any] = {part: state_box(*shape) for part, shape in self.state.items()}
+        has_images = isinstance(description.observation_space, spaces.Dict)
+        self._cameras = [gym_key(name) for name in seen.cameras if has_images]
+        if self._cameras:
+            inner: Any = description.observation_space
+            boxes["pixels"] = spaces.Dict({name: inner[name] for name in self._cameras})
+        self.space = spaces.Dict(boxes)
+
+    def __call__(self, observation: Any) -> dict[str, Any]:
+        parts: dict[str, Any] = {
+            part: np.concatenate([self._row(observation, *key) for key in shapes.items()], axis=-1)
+            for part, shapes in self._parts.items()
+        }
+        if self._cameras:
+            parts["pixels"] = {name: observation[name] for name in self._cameras}
+        return parts
+
+    def _row(self, observation: Any, key: str, shape: tuple[int, ...]) -> np.ndarray:
+        values = self._description.read(observation, key)
+        rank = 1 if key in self._description.layout else len(shape)
+        return values.reshape(*values.shape[: values.ndim - rank], -1)
+
+
+class LeRobotObservation(Wrapper):
+    """Makes an env fit for LeRobot's `rollout` and `eval_policy`."""
+
+    changes_observations = True
+
+    def __init__(self, env: AnyEnv) -> None:
+        super().__init__(env)
+        self.needs_observations()
+        self._batch, self._keys = hooks_below(self).batch, LeRobotKeys(self.description)
+        self._instructions = np.full(self.batch_shape, "", object)
+        changes = {
+            "observation_space": self._keys.space,
+            "observations_changed_by": type(self).__name__,
+        }
+        self.redescribe(self.description.with_state(self._keys.state, layout={}, **changes))
+
+    def transform_observation(self, observation: Any, info: dict[str, Any]) -> Any:
+        if "instruction" in info:
+            self._instructions = latest(info, "instruction", self._instructions)
+        return self._keys(observation)
+
+    @property
+    def task_description(self) -> Any:
+        return self._instructions.tolist()
+
+    def call(self, name: str) -> list[Any]:
+        """Answer for each slot, as Gymnasium's own vector envs would."""
+        tasks = [scenario.spec for scenario in self._batch.scenarios if scenario]
+        if name == "_max_episode_steps":  # LeRobot reads only the first
+            return [max(map(self._batch.horizon.of, tasks))] * len(tasks)
+        if name == "task":
+            return [task.id for task in tasks]
+        found = getattr(self, name)
+        return list(found() if callable(found) else found)
+
+    get_attr = call
