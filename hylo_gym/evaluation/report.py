@@ -9,14 +9,16 @@ from typing import Any, Literal
 
 import numpy as np
 from pydantic import ValidationError
+from pydantic_core import to_json
 
 from hylo_core import ConfigError, TaskSpec
 from hylo_core.contracts import Contract
 from hylo_core.errors import field_problems
-from hylo_core.files import write_whole
+from hylo_core.files import replacing
 from hylo_gym.evaluation.episode_table import SIM_ERROR, SUCCESS, EpisodeTable
 
 _Z = NormalDist().inv_cdf(0.975)
+_PIECE = 1000  # episodes
 
 
 class Plan(Contract):
@@ -106,8 +108,13 @@ class Report(Score):
             raise ConfigError(f"{path} is no evaluation report of format 1: {problems}") from error
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write it whole or not at all."""
-        write_whole(path, self.model_dump_json())
+        """Write it whole or not at all. The episodes go in pieces, since text is far larger."""
+        with replacing(path) as partial, partial.open("wb") as file:
+            file.write(self.model_dump_json(exclude={"episodes"})[:-1].encode() + b',"episodes":[')
+            for start in range(0, len(self.episodes), _PIECE):
+                piece = to_json(list(self.episodes[start : start + _PIECE]))
+                file.write(b"," * bool(start) + piece[1:-1])
+            file.write(b"]}\n")
 
 
 def merge(parts: Mapping[str, Report]) -> Report:

@@ -24,7 +24,7 @@ from hylo_gym.registry import resolve
 _HEAD = struct.Struct("<IQI")  # a block's episodes, its bytes, and their CRC-32
 _CRC = struct.Struct("<I")  # of the head, so that damage can't pass for a cut
 _MAX_HEADER_BYTES = 2**26
-_SYNC_EVERY = 1.0  # s
+_SYNC_EVERY = 5.0  # s
 
 
 def this_platform() -> str:

@@ -142,6 +142,12 @@ def test_shards_merge_into_the_whole(capsys):
     assert printed | {"seconds": 0} == json.loads(Path("whole").read_text()) | {"seconds": 0}
 
 
+def test_a_long_report_is_saved_whole():
+    report = hylo_gym.evaluate("hylo/PointReach-v0", "expert", 2001, out="report.json")
+    assert Path("report.json").read_text() == report.model_dump_json() + "\n"
+    assert Report.load("report.json").episodes == report.episodes
+
+
 def test_a_report_of_format_1_opens():
     report = Report.load(Path(__file__).with_name("stored") / "report-format1.json")
     assert text_of(Report.build(report.plan, report.episodes.rows, 0)) == text_of(report)
