@@ -1,7 +1,10 @@
 """The arm of every slot: what it measures, and the joint steps that move its hand."""
 
+import functools
+
 import numpy as np
 
+from hylo_envs.mujoco.arm.kinematics import damped_steps, jacobian_columns
 from hylo_envs.mujoco.arm.scene import ROBOT
 from hylo_envs.mujoco.arm.survey import Survey
 from hylo_envs.mujoco.physics import Physics
@@ -11,9 +14,8 @@ _LIMIT_MARGIN = 0.01  # rad
 _CALM_GAIN = 8.0  # rad of joints for a metre of hand. More than this marks a singularity
 _LONG_MOVE = 0.04  # m
 _HOMING = 1.0  # of the way home for each metre or radian that the hand moves
-_IDENTITY = np.eye(6)
-_LEAST_DAMPING = 1e-5 * _IDENTITY
-_YIELDING = np.diag([1.0, 1.0, 1.0, 100.0, 100.0, 100.0])  # a radian counts as 0.1 m
+_LEAST_DAMPING = 1e-5
+_YIELDING = np.array([1.0, 1.0, 1.0, 100.0, 100.0, 100.0])[:, None]  # a radian counts as 0.1 m
 
 
 class Arm:
@@ -72,47 +74,31 @@ class Arm:
         accuracy, so only slots near a singularity or a joint limit are solved again with it.
         There, with `turn_yields`, the hand gives up its turn before its position.
         """
-        twist = np.concatenate([move, turn], axis=1)
-        columns = np.concatenate(
-            [np.cross(self._axes, self.pos[:, None] - self._anchors), self._axes], axis=2
-        )
-        size = np.sqrt((twist * twist).sum(axis=1, keepdims=True))
-        drift = _HOMING * size * (self.home - self.angles)
-        steps = _solve(columns, twist, drift, _LEAST_DAMPING)
+        # Slots come last in here, so that each NumPy call runs along them.
+        twist, angles = np.concatenate([move.T, turn.T]), np.ascontiguousarray(self.angles.T)
+        columns = jacobian_columns(self._axes, self._anchors, self.pos)
+        size = np.sqrt(functools.reduce(np.add, twist * twist))
+        drift = _HOMING * size * (self.home[:, None] - angles)
+        steps = damped_steps(columns, twist, drift, _LEAST_DAMPING)
         # Capped, or a turn that is asked for at the same time would hide a move's singularity.
-        gain = _largest(steps) / size.clip(1e-9, _LONG_MOVE)
-        free = self._is_free(self.angles, steps)
-        rows = np.flatnonzero((gain[:, 0] > _CALM_GAIN) | ~free.all(axis=1))
-        if rows.size:
+        gain = np.abs(steps).max(axis=0) / np.minimum(np.maximum(size, 1e-9), _LONG_MOVE)
+        # A joint is blocked once it is at a limit, and heads further.
+        room = np.where(steps > 0, self._high[:, None] - angles, angles - self._low[:, None])
+        free = room > _LIMIT_MARGIN
+        are_free = free.all(axis=0)
+        (hard,) = ((gain > _CALM_GAIN) | ~are_free).nonzero()
+        if hard.size:
             # Without a joint the arm may be singular too. Less damping than this would chatter.
-            nearness = np.where(
-                free[rows].all(axis=1, keepdims=True), gain[rows] / _CALM_GAIN - 1, 1
+            nearness = np.where(are_free[hard], gain[hard] / _CALM_GAIN - 1, 1).clip(0, 1)
+            damping = (_LEAST_DAMPING + 0.25 * size[hard] * nearness) * (
+                _YIELDING if turn_yields else 1
             )
-            damping = 1e-5 + 0.25 * size[rows] * nearness.clip(0, 1)
-            damping = damping[..., None] * (_YIELDING if turn_yields else _IDENTITY)
-            columns = columns[rows] * free[rows, :, None]
-            steps[rows] = _solve(columns, twist[rows], drift[rows] * free[rows], damping)
-        return shortened(steps, MAX_JOINT_STEP)
-
-    def _is_free(self, angles: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        """A joint is blocked once it is at a limit, and heads further."""
-        room = np.where(steps > 0, self._high - angles, angles - self._low)
-        return room > _LIMIT_MARGIN
+            free = free[:, hard]
+            columns, drift = columns[..., hard] * free[:, None], drift[:, hard] * free
+            steps[:, hard] = damped_steps(columns, twist[:, hard], drift, damping)
+        return shortened(steps.T, MAX_JOINT_STEP)
 
 
 def shortened(vectors: np.ndarray, limit: float) -> np.ndarray:
     """Return the rows with their direction kept, and no element beyond `limit`."""
-    return vectors * (limit / np.maximum(_largest(vectors), limit))
-
-
-def _largest(vectors: np.ndarray) -> np.ndarray:
-    return np.abs(vectors).max(axis=1, keepdims=True)
-
-
-def _solve(
-    columns: np.ndarray, twist: np.ndarray, drift: np.ndarray, damping: np.ndarray
-) -> np.ndarray:
-    """`columns` is the transposed Jacobian, `(n, joints, 6)`."""
-    jacobian = np.ascontiguousarray(columns.transpose(0, 2, 1))
-    left = twist[..., None] - jacobian @ drift[..., None]
-    return drift + (columns @ np.linalg.solve(jacobian @ columns + damping, left))[..., 0]
+    return vectors * (limit / np.maximum(np.abs(vectors).max(axis=1, keepdims=True), limit))

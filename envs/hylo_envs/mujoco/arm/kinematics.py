@@ -1,0 +1,40 @@
+"""Damped least squares for many arms at once. Slots are the last axis.
+
+It is all elementwise. LAPACK is slower on systems this small, and rounds differently from one
+NumPy to the next, which would keep a recording from replaying.
+"""
+
+import functools
+
+import numpy as np
+
+_TWIST = 6  # three of position, then three of rotation
+
+
+def jacobian_columns(axes: np.ndarray, anchors: np.ndarray, point: np.ndarray) -> np.ndarray:
+    """From hinges' `(n, joints, 3)` axes and anchors, return `(joints, 6, n)` twists of `point`."""
+    columns = np.empty((axes.shape[1], _TWIST, len(axes)))
+    columns[:, 3:] = axes.transpose(1, 2, 0)
+    axis = columns[:, 3:].swapaxes(0, 1)
+    lever = np.subtract(point.T[:, None], anchors.T, order="C")
+    for x, y, z in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
+        columns[:, x] = axis[y] * lever[z] - axis[z] * lever[y]
+    return columns
+
+
+def damped_steps(
+    columns: np.ndarray, twist: np.ndarray, drift: np.ndarray, damping: np.ndarray | float
+) -> np.ndarray:
+    """Return the `(joints, n)` steps nearest to `drift` that make a `(6, n)` `twist`."""
+    # The system (J Jᵀ + damping) x = twist - J drift, with its right side as a seventh column.
+    system = np.zeros((_TWIST, _TWIST + 1, twist.shape[1]))
+    system[:, _TWIST] = twist
+    system.reshape(-1, twist.shape[1])[:: _TWIST + 2] = damping  # the diagonal
+    rows = np.concatenate([columns, -drift[:, None]], axis=1)
+    for column, row in zip(columns[:, :, None], rows, strict=True):
+        system += column * row
+    for k in range(_TWIST):  # Gauss-Jordan. A positive definite system needs no pivoting
+        pivot = system[k, k + 1 :] / system[k, k]
+        system[:, k + 1 :] -= system[:, k, None] * pivot
+        system[k, k + 1 :] = pivot
+    return functools.reduce(np.add, (columns * system[:, _TWIST]).swapaxes(0, 1), drift)
