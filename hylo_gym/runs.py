@@ -1,5 +1,6 @@
 """The folder of a training run: `model.zip` in Stable-Baselines3's format, and `run.json`."""
 
+import hashlib
 import itertools
 import re
 from pathlib import Path
@@ -10,10 +11,13 @@ from pydantic import BaseModel, ValidationError
 from hylo_core import ConfigError
 from hylo_core.errors import field_problems
 from hylo_core.files import write_whole
+from hylo_core.remote.placement import Placement
 from hylo_gym.versions import package_versions
 
 MODEL_FILE, RECORD_FILE = "model.zip", "run.json"
 BUFFER_FILE, CURVE_FILE, LOG_FOLDER = "replay_buffer.pkl", "curve.png", "tensorboard"
+# Keywords that a run doesn't keep: cores and servers change, and a token is secret.
+OF_THE_MACHINE = frozenset({*Placement.model_fields, "threads"} - {"runtime"})
 
 
 class HeldOut(BaseModel):
@@ -29,7 +33,8 @@ class Record(BaseModel):
     environment: str
     algorithm: Literal["PPO", "SAC"]
     seed: int
-    tasks: str | None = None
+    tasks: str | None = None  # "all", or a task file
+    tasks_digest: str | None = None
     recipe: dict[str, Any]
     steps: int = 0
     training_seconds: float = 0
@@ -62,9 +67,15 @@ def _claim(folder: Path) -> bool:
     return True
 
 
+def digest_of(tasks: str | None) -> str | None:
+    if tasks is None or tasks == "all":
+        return None
+    return hashlib.sha256(Path(tasks).read_bytes()).hexdigest()[:16]
+
+
 def as_json(recipe: BaseModel) -> dict[str, Any]:
     try:
-        return recipe.model_dump(mode="json", exclude={"keywords": {"token"}})
+        return recipe.model_dump(mode="json", exclude={"keywords": set(OF_THE_MACHINE)})
     except ValueError as error:
         raise ConfigError(
             f"A run stores its env's keywords as JSON. {error}. Register the env with that keyword."

@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from hylo_core import RecordingError
 from hylo_gym.cli.episodes import add_picture, add_recording, replay_arguments
 from hylo_gym.cli.terminal import with_progress
 from hylo_gym.recording.replaying import Replay
@@ -22,6 +23,9 @@ def run(options: argparse.Namespace) -> int:
     arguments = replay_arguments(options, "video", "camera", "size")
     replay, differences = Replay(options.recording, strict=False, **arguments), []
 
+    if not len(replay):
+        raise RecordingError(f"{options.recording} has no such episode to replay.")
+
     def compare(show: Callable[..., None]) -> None:
         for done, each in enumerate(replay, 1):
             if each.difference:
@@ -38,4 +42,4 @@ def run(options: argparse.Namespace) -> int:
         for task, number, how in differences[:_SHOWN]:
             print(f"Episode {number} of {task}: {how}")
         print(f"{len(replay) - len(differences)} of {len(replay)} episodes replay exactly.")
-    return 1 if differences or not len(replay) else 0
+    return 1 if differences else 0

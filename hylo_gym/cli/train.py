@@ -64,11 +64,11 @@ def run(options: argparse.Namespace) -> int:
     given = {name: value for name in _OF_A_NEW_RUN if (value := getattr(options, name)) is not None}
     if not options.resume:
         resolve(options.environment)
-    elif given or options.set or options.keywords:
+    elif given or options.set:
         raise ConfigError("A run resumes with its own settings. Only --steps can change.")
     from hylo_gym.sb3 import resume, train  # slow, so only once the id is known to be good
 
-    refuse_keywords(options.keywords, train, evaluate, Job)
+    refuse_keywords(options.keywords, train, resume, evaluate, Job)
     settings = dict(options.set) | ({"steps": options.steps} if options.steps else {})
 
     def work(show: Any) -> Path:
@@ -76,7 +76,7 @@ def run(options: argparse.Namespace) -> int:
             show(steps, total, f"steps, recent success {success:.0%}")
 
         if options.resume:
-            return resume(options.resume, options.steps, progress)
+            return resume(options.resume, options.steps, progress, **options.keywords)
         arguments = given | options.keywords
         return train(options.environment, settings=settings, progress=progress, **arguments)
 

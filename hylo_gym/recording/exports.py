@@ -26,6 +26,7 @@ from hylo_wrappers.trees import take
 
 _EXPORTED = ("success", "failure")  # a simulator error's last step never happened
 _BYTES_AT_ONCE = 2**26
+_MIN_VIDEO_SIDE = 32
 
 
 def to_minari(
@@ -40,12 +41,17 @@ def to_minari(
     try:
         minari.dataset.minari_dataset.parse_dataset_id(dataset_id)
     except (ValueError, TypeError) as error:
-        raise ConfigError(f"A Minari id is like pick/expert-v0, not {dataset_id!r}.") from error
+        raise ConfigError(
+            f"A Minari id is like pick/expert-v0, with two letters or more in each part, "
+            f"not {dataset_id!r}."
+        ) from error
     plan, folder = replay.header.plan, Path(minari.storage.get_dataset_path(dataset_id))
     first = plan.tasks[0]  # for `dataset.recover_environment()`
     entry = replace(replay.entry, task=first.model_dump(mode="json"), horizon=first.max_steps)
     spec = entry.gym_spec()
-    spec.kwargs |= replay.keywords
+    spec.kwargs |= replay.keywords | {
+        "terminate_on_success": replay.header.ending.terminate_on_success
+    }
     with _new_folder(folder), gym.make(spec) as env, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="minari.utils")  # of an unset author, and the like
         for key in replay.keywords.keys() & Placement.model_fields.keys():
@@ -97,15 +103,17 @@ def to_lerobot(
             'LeRobot needs Python 3.12 or newer. There, run: pip install "hylo-gym[lerobot]"'
         )
     datasets, replay = require("lerobot.datasets", "lerobot"), _replay_of(path, keywords)
-    description, root = describe(replay.id, **replay.keywords), Path(folder)
+    description, root = describe(replay.id, **replay.keywords), Path(folder).absolute()
     if not (fps := description.spec.control_hz).is_integer():
         raise ConfigError(f"LeRobot needs a whole number of frames a second, not {fps}.")
     keys, trajectories = LeRobotKeys(description), iter(replay)
     first = next(trajectories)
     features = {name: _feature(values) for name, values in _columns(keys, first).items()}
     features["action"]["names"] = list(description.action_labels)
-    with _new_folder(root):
-        dataset = datasets.LeRobotDataset.create(f"local/{root.name}", int(fps), features, root)
+    partial = root.with_name(f"{root.name}.{os.getpid()}.partial")  # its encoder can crash outright
+    _check_new(root)
+    with _new_folder(partial):
+        dataset = datasets.LeRobotDataset.create(f"local/{root.name}", int(fps), features, partial)
         with contextlib.ExitStack() as writing:
             writing.callback(dataset.finalize)
             for done, each in enumerate(itertools.chain([first], trajectories), 1):
@@ -114,7 +122,7 @@ def to_lerobot(
                     dataset.add_frame(take(columns, step) | {"task": each.instruction})
                 dataset.save_episode(parallel_encoding=False)  # which would fork
                 progress(done, len(replay))
-    return root
+    return partial.rename(root)
 
 
 def _columns(keys: LeRobotKeys, each: Trajectory) -> dict[str, np.ndarray]:
@@ -133,6 +141,10 @@ def _columns(keys: LeRobotKeys, each: Trajectory) -> dict[str, np.ndarray]:
 
 def _feature(values: np.ndarray) -> dict[str, Any]:
     if values.ndim == 4:
+        if min(values.shape[1:3]) < _MIN_VIDEO_SIDE:
+            raise ConfigError(
+                f"LeRobot's video encoder needs at least {_MIN_VIDEO_SIDE} pixels a side."
+            )
         return {
             "dtype": "video",
             "shape": values.shape[1:],
@@ -148,11 +160,15 @@ def _replay_of(path: str | os.PathLike[str], keywords: dict[str, Any]) -> Replay
     return replay
 
 
+def _check_new(folder: Path) -> None:
+    if folder.exists():
+        raise ConfigError(f"{folder} exists, and a dataset is never overwritten.")
+
+
 @contextlib.contextmanager
 def _new_folder(folder: Path) -> Iterator[None]:
     """Half a dataset would pass for a whole one, so a failure removes it."""
-    if folder.exists():
-        raise ConfigError(f"{folder} exists, and a dataset is never overwritten.")
+    _check_new(folder)
     try:
         yield
     except BaseException:

@@ -141,7 +141,8 @@ class Appender:
         data = rows.tobytes() + steps.tobytes()
         head = _HEAD.pack(len(rows), len(data), zlib.crc32(data))
         block = head + _CRC.pack(zlib.crc32(head)) + data
-        if self._file.seek(0, os.SEEK_END) != self._end:
+        status = os.fstat(self._file.fileno())
+        if status.st_size != self._end or not status.st_nlink:
             raise RecordingError(f"Another job is writing {self._file.name}. Give each its own.")
         if self._file.write(block) != len(block):
             raise RecordingError(f"The disk is too full for {self._file.name}.")

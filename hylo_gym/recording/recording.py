@@ -36,6 +36,8 @@ def record(
                 f"{job.plan.environment} can't play an episode again, so no recording of it "
                 "could be replayed."
             )
+        if path.exists() and not len(RecordingFile(path).episodes()):
+            path.unlink()  # of a job that failed before its first episode
         if not path.exists():
             with path.open("xb") as new:
                 new.write(Header.of(job, id).model_dump_json().encode() + b"\n")

@@ -23,7 +23,8 @@ from hylo_gym.recording.player import Player, Trajectory
 from hylo_gym.viewing.screen import DEFAULT_SIZE, Screen
 from hylo_gym.viewing.video import open_video
 
-_NAME_NOTHING = ("cameras", "obs_mode", "terminate_on_success")
+_NAME_NOTHING = ("cameras", "obs_mode")
+_OF_THE_EPISODES = {*registry.INTERFACE_KEYWORDS, "terminate_on_success"} - {"obs_mode"}
 
 
 class Replay:
@@ -46,6 +47,12 @@ class Replay:
     ) -> None:
         self._file, self._trust, self._strict = RecordingFile(path), trust, strict
         self.header, self._film = self._file.header, (video, camera, size)
+        if fixed := keywords.keys() & _OF_THE_EPISODES:
+            raise ConfigError(
+                f"A replay has the recording's episodes, so it takes no {min(fixed)}."
+            )
+        if camera and not video:
+            raise ConfigError("camera is for a video. For observations, give cameras.")
         self._outcomes = (outcomes,) if isinstance(outcomes, str) else tuple(outcomes)
         for outcome in self._outcomes:
             if outcome not in OUTCOMES:
@@ -87,11 +94,7 @@ class Replay:
                     yield trajectory
 
     def _stored_keywords(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        stored = {
-            key: value
-            for key, value in self.header.plan.keywords.items()
-            if key not in ("render_mode", "autoreset_mode")
-        }
+        stored = {k: v for k, v in self.header.plan.keywords.items() if k not in _OF_THE_EPISODES}
         if given.get("cameras"):
             stored.pop("obs_mode", None)
         harmless = {*_NAME_NOTHING, *offered_keywords(load_if_here(self.entry.factory)), *given}

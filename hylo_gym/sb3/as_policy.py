@@ -57,8 +57,7 @@ def normaliser_of(file: Path) -> Path | None:
     return file.with_name(others[0]) if others else None
 
 
-def load_policy(file: Path) -> ModelPolicy:
-    """Load a model, with any `VecNormalize` that was saved beside it. Both are pickles."""
+def load_model(file: Path, env: Any = None) -> BaseAlgorithm:
     try:
         with zipfile.ZipFile(file) as archive:
             module = json.loads(archive.read("data"))["policy_class"]["__module__"]
@@ -68,6 +67,13 @@ def load_policy(file: Path) -> ModelPolicy:
         raise ConfigError(
             f"{file} has a policy from {module}. Load it yourself, and pass the model."
         )
-    model = load(_ALGORITHMS[module]).load(file, device="cpu")
-    saved = normaliser_of(file)
+    try:
+        return load(_ALGORITHMS[module]).load(file, env, device="cpu")
+    except ValueError as error:
+        raise ConfigError(f"{file} can't be loaded: {error}") from error
+
+
+def load_policy(file: Path) -> ModelPolicy:
+    """Load a model, with any `VecNormalize` that was saved beside it. Both are pickles."""
+    model, saved = load_model(file), normaliser_of(file)
     return ModelPolicy(model, load_from_pkl(saved) if saved else None)

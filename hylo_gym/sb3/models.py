@@ -21,6 +21,8 @@ from hylo_wrappers.task_sampler import TaskSampler
 
 def make_training_env(entry: Entry, recipe: AnyRecipe, tasks: Tasks | None = None) -> VecEnv:
     keywords = {**reward_info_keywords(entry.factory), **recipe.keywords}
+    if "autoreset_mode" in keywords:
+        raise ConfigError("Training chooses its own autoreset_mode. Leave it out.")
     if recipe.episode_steps:
         keywords.setdefault("max_episode_steps", recipe.episode_steps)
     envs: Any = gym.make_vec(
@@ -57,6 +59,8 @@ def make_model(venv: VecEnv, recipe: AnyRecipe, seed: int) -> PPO | SAC:
         )
     if recipe.standardise and not is_flat:
         raise ConfigError("standardise is for flat observations. Add --set standardise=false.")
+    if recipe.slots * recipe.rollout_steps < 2:
+        raise ConfigError("PPO needs at least 2 steps for an update. Raise slots or rollout_steps.")
     return PPO(
         n_steps=recipe.rollout_steps,
         n_epochs=recipe.epochs,

@@ -22,6 +22,7 @@ from hylo_gym import runs
 from hylo_gym.evaluation.evaluating import evaluate
 from hylo_gym.recipes import AnyRecipe, read_recipe, registered_settings
 from hylo_gym.registry import resolve
+from hylo_gym.sb3.as_policy import load_model
 from hylo_gym.sb3.models import make_model, make_training_env, seed_episodes
 from hylo_gym.sb3.monitoring import EpisodeSums, draw_curve
 from hylo_gym.sb3.standardise import UpdateStatistics
@@ -48,11 +49,14 @@ def train(
     chosen = {**registered_settings(algorithm, entry.recipe), **(settings or {})}
     recipe = read_recipe(algorithm, chosen)
     recipe = recipe.model_copy(update={"keywords": recipe.keywords | keywords})
+    if tasks is not None:
+        tasks = "all" if tasks == "all" else str(Path(tasks).absolute())
     record = runs.Record(
         environment=id if isinstance(id, str) else entry.name,
         algorithm=algorithm,
         seed=seed,
-        tasks=tasks and os.fspath(tasks),
+        tasks=tasks,
+        tasks_digest=runs.digest_of(tasks),
         recipe=runs.as_json(recipe),
     )
     with contextlib.closing(make_training_env(entry, recipe, record.tasks)) as venv:
@@ -63,18 +67,28 @@ def train(
 
 
 def resume(
-    folder: str | os.PathLike[str], steps: int | None = None, progress: Progress = lambda *_: None
+    folder: str | os.PathLike[str],
+    steps: int | None = None,
+    progress: Progress = lambda *_: None,
+    **place: Any,
 ) -> Path:
-    """Go on with a run, to the end of its recipe or to a total of `steps`."""
+    """Go on with a run, to the end of its recipe or to a total of `steps`.
+
+    `place` holds keywords that say where the env runs, such as `workers` or `url`.
+    """
     folder, record = Path(folder), runs.read_record(Path(folder))
     recipe = read_recipe(record.algorithm, record.recipe | ({"steps": steps} if steps else {}))
     if record.heldout and record.steps >= recipe.steps:
         raise ConfigError(f"{folder} is finished, at {record.steps:,} steps. Ask for more --steps.")
+    if changed := place.keys() - runs.OF_THE_MACHINE:
+        raise ConfigError(f"A run resumes with its own settings, so {min(changed)} can't change.")
+    if record.tasks_digest and record.tasks_digest != runs.digest_of(record.tasks):
+        raise ConfigError(f"{record.tasks} has changed since this run began. Put it back first.")
+    recipe = recipe.model_copy(update={"keywords": recipe.keywords | place})
     record.recipe, record.heldout = runs.as_json(recipe), None
     entry = resolve(record.environment)
     with contextlib.closing(make_training_env(entry, recipe, record.tasks)) as venv:
-        kind = SAC if record.algorithm == "SAC" else PPO
-        model = kind.load(folder / runs.MODEL_FILE, venv, device="cpu")
+        model: Any = load_model(folder / runs.MODEL_FILE, venv)
         if isinstance(model, SAC) and (folder / runs.BUFFER_FILE).exists():
             model.load_replay_buffer(folder / runs.BUFFER_FILE)
         _Session(folder, record, recipe, progress).learn(model, venv)
@@ -117,7 +131,12 @@ class _Session(BaseCallback):
         with _one_torch_thread(), self._stopping_on_signals(), contextlib.closing(board):
             self._save(interrupted=True)
             left = self._total - model.num_timesteps
-            model.learn(left, callbacks, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+            try:
+                model.learn(left, callbacks, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+            except ValueError as error:
+                if "of distribution Normal" not in str(error):  # torch's refusal of a NaN
+                    raise
+                raise ConfigError("The training diverged. Try a lower learning_rate.") from error
             self._log(1)
             self._save(record.interrupted)
             title = f"{record.environment}, {record.algorithm}"

@@ -33,6 +33,8 @@ def test_describe_shows_keys_units_labels_and_tasks(capsys):
         (["train", REACH, "--set", "gama=0.9"], "Did you mean 'gamma'"),
         (["train", REACH, "--set", "gamma=2"], "gamma: Input should be less"),
         (["train", REACH, "--algorithm", "sac", "--set", "epochs=3"], "setting of SAC 'epochs'"),
+        (["train", REACH, "--set", "slots=1", "rollout_steps=1"], "at least 2 steps"),
+        (["train", REACH, "--keywords", '{"autoreset_mode": "NextStep"}'], "Leave it out"),
         (["train", "--resume", "taken"], "run.json"),
         (["train", "--resume", "taken", "--seed", "1"], "Only --steps can change"),
         (["train", REACH, "--out", "taken"], "never overwrites"),

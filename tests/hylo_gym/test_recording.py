@@ -148,6 +148,13 @@ def test_a_killed_recording_replays():
     assert len(numbers("r")) > 500
 
 
+def test_a_job_that_stored_nothing_is_in_nobodys_way():
+    with pytest.raises(ConfigError, match="replan is 3"):
+        hylo_gym.record(REACH, "expert", 2, out="r", replan=3)
+    hylo_gym.record(REACH, "expert", 2, out="r")
+    assert numbers("r") == [0, 1]
+
+
 def test_a_second_job_on_one_file_loses_nothing():
     def other_job(done, total):
         hylo_gym.record(COUNTER, "idle", 4, out="r")
@@ -231,6 +238,9 @@ def test_a_failed_export_leaves_no_dataset():
         ("replay missing", "missing"),
         (f"replay {STORED} --env hylo/PickCube-v0", "this env has"),
         (f"replay {STORED} --video v.mp4 --camera tpo", "Unknown camera"),
+        (f"replay {STORED} --camera top", "for a video"),
+        (f"replay {STORED} --only failure", "no such episode"),
+        (f'replay {STORED} --keywords {{"task":0}}', "takes no task"),
         (f"export {STORED} --minari no.version", "like pick/expert-v0"),
         (f"export {STORED} --minari none-v0 --only sim_error", "no episode to export"),
         (f"record {REACH} --policy idle --out {__file__}", "no recording of format 1"),

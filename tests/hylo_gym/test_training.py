@@ -92,6 +92,24 @@ def test_a_crashed_run_resumes_from_its_last_save(algorithm, monkeypatch):
         resume("run")
 
 
+def test_a_run_resumes_on_its_own_task_file_and_anywhere(monkeypatch):
+    Path("tasks.json").write_text('{"tasks": [{"base": "mujoco/planar_reach_fixed"}]}')
+    train(REACH, out="run", tasks="tasks.json", settings=SMALL | {"steps": 64}, workers=1)
+    assert record_of("run")["recipe"]["keywords"] == {}
+    monkeypatch.chdir("run")
+    resume(".", 128, threads=1)
+    with pytest.raises(ConfigError, match="obs_mode can't change"):
+        resume(".", 256, obs_mode="dict")
+    Path("../tasks.json").write_text('{"tasks": [{"base": "mujoco/planar_reach_random"}]}')
+    with pytest.raises(ConfigError, match="has changed since"):
+        resume(".", 256)
+
+
+def test_a_divergence_is_named():
+    with pytest.raises(ConfigError, match="lower learning_rate"):
+        train(REACH, settings=SMALL | {"learning_rate": 1e9})
+
+
 def test_a_run_of_format_1_evaluates_and_resumes():
     shutil.copytree(Path(__file__).with_name("stored") / "run-format1", "run")
     stored = record_of("run")

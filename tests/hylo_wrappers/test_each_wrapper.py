@@ -230,3 +230,15 @@ def test_refusing_a_foreign_async_env_leaves_its_workers_alive():
         w.RecordSuccess(envs)
     envs.reset(seed=0)
     envs.close()
+
+
+def test_lerobot_gets_the_robot_apart_from_the_scene_and_an_answer_for_each_slot():
+    plain, envs = (gym.make_vec("hylo/PickCube-v0", 2, cameras={"front": (8, 8)}) for _ in "ab")
+    envs = hylo_gym.wrappers.LeRobotObservation(envs)
+    assert (envs.call("_max_episode_steps"), envs.call("render_mode")) == ([100] * 2, [None] * 2)
+    (seen, _), (expected, info) = envs.reset(seed=0), plain.reset(seed=0)
+    flat = np.hstack([values for key, values in expected.items() if key != "front"])
+    assert np.array_equal(seen["agent_pos"], flat[:, :25])
+    assert np.array_equal(seen["environment_state"], flat[:, 25:])
+    assert np.array_equal(seen["pixels"]["front"], expected["front"])
+    assert envs.call("task_description") == list(info["instruction"])

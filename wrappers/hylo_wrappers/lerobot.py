@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from hylo_core import Layout
+from hylo_core.task_array import Scenario
 from hylo_wrappers.base import Wrapper
 from hylo_wrappers.description import AnyEnv, Description, gym_key, state_box
 from hylo_wrappers.hooks import hooks_below
@@ -58,6 +59,7 @@ class LeRobotObservation(Wrapper):
         super().__init__(env)
         self.needs_observations()
         self._batch, self._keys = hooks_below(self).batch, LeRobotKeys(self.description)
+        self._unstarted = Scenario(self.env.unwrapped.hooks.task)
         self._instructions = np.full(self.batch_shape, "", object)
         changes = {
             "observation_space": self._keys.space,
@@ -76,12 +78,14 @@ class LeRobotObservation(Wrapper):
 
     def call(self, name: str) -> list[Any]:
         """Answer for each slot, as Gymnasium's own vector envs would."""
-        tasks = [scenario.spec for scenario in self._batch.scenarios if scenario]
-        if name == "_max_episode_steps":  # LeRobot reads only the first
-            return [max(map(self._batch.horizon.of, tasks))] * len(tasks)
-        if name == "task":
-            return [task.id for task in tasks]
-        found = getattr(self, name)
-        return list(found() if callable(found) else found)
+        if name == "task_description":
+            return list(self.task_description)
+        if name == "render":
+            return list(self.env.render())
+        if name not in ("task", "_max_episode_steps"):
+            return [getattr(self, name)] * self._batch.batch_size
+        tasks = [(scenario or self._unstarted).spec for scenario in self._batch.scenarios]
+        longest = max(map(self._batch.horizon.of, tasks))  # LeRobot reads only the first slot's
+        return [task.id if name == "task" else longest for task in tasks]
 
     get_attr = call
