@@ -18,6 +18,8 @@ def check_attributes(task: Task) -> None:
     for name, kind in _ATTRIBUTES.items():
         if not isinstance(getattr(task, name, None), kind):
             raise ConfigError(f"{owner} must declare {name}, as {getattr(kind, '__name__', kind)}.")
+    if task.has_success and type(task).evaluate is Task.evaluate:
+        raise ConfigError(f"{owner} must define evaluate(), or declare has_success = False.")
     for name, kind in _COLLECTIONS.items():
         declared = getattr(task, name, None)
         items = list(declared.values()) if isinstance(declared, Mapping) else declared

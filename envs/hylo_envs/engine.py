@@ -10,6 +10,7 @@ import numpy as np
 from hylo_core import (
     BatchedObservation,
     BatchedStepResult,
+    ConfigError,
     EnvDetails,
     EnvironmentFault,
     EnvSpec,
@@ -23,6 +24,7 @@ from hylo_core import (
     snapshots,
 )
 from hylo_core.batches import REWARD_PREFIX, any_true, objects
+from hylo_core.errors import unknown
 from hylo_core.factories import check_keywords
 from hylo_core.seeds import derive, stream
 from hylo_core.task_array import Scenario
@@ -49,13 +51,16 @@ class Engine(Simulator):
         *,
         threads: int | None = None,
         cameras: Mapping[str, Sequence[int]] | None = None,
+        backend: str = "cpu",
         reward_info: bool = False,
         **keywords: Any,
     ) -> None:
         check_keywords(task, keywords, also=("threads", "cameras", *task.engine_keywords))
+        if backend not in task.backends:
+            raise ConfigError(unknown("backend", backend, task.backends))
         self.task = task(**keywords)
         check_attributes(self.task)
-        self._batch_size, self._threads = batch_size, threads
+        self._batch_size, self._threads, self._backend = batch_size, threads, backend
         self._cameras = check_cameras(cameras, self.task.cameras)
         self._layout = Layout({name: (key.size,) for name, key in self.task.state.items()})
         self._settings: weakref.WeakKeyDictionary[Scenario, TaskSettings]
@@ -83,7 +88,7 @@ class Engine(Simulator):
 
     @functools.cached_property
     def world(self) -> World:
-        world = self.task.open(self._batch_size, self._threads)
+        world = self.task.open(self._batch_size, self._threads, self._backend)
         self.task.setup()
         return world
 
@@ -238,7 +243,7 @@ class Engine(Simulator):
             snapshots.check_row(self._arrays, row)
             snapshots.write_row(self._arrays, slot, row)
         self.task.derive(slots)
-        self.world.refresh(slots)
+        self.world.resume(slots)
 
     def close(self) -> None:
         if "world" in vars(self):

@@ -4,13 +4,16 @@ There is no generator to seed or to save, and an episode's numbers don't depend 
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hylo_core import ConfigError
 from hylo_core.seeds import derive, unit_interval
 
 _BLOCK = 8  # hashing this many at once costs hardly more than hashing one
+_ATTEMPTS = 1000
 
 
 class Random:
@@ -29,6 +32,19 @@ class Random:
         """Return standard normal values: `(k,)` of them, or `(k, size)`."""
         radius = np.sqrt(-2.0 * np.log(1.0 - self._next(size)))
         return radius * np.cos(math.tau * self._next(size))
+
+    def until(
+        self, draw: Callable[["Random"], np.ndarray], accept: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        """Return rows of `draw(random)`, each drawn again until `accept(rows)` holds for it."""
+        # A stream of its own, or later draws would depend on how long the other rows took.
+        own = Random(derive(self._keys[:, 0], self._next(0).view(np.uint64)))
+        rows = draw(own)
+        for _ in range(_ATTEMPTS):
+            if not (refused := ~accept(rows)).any():
+                return rows
+            rows[refused] = draw(own)[refused]
+        raise ConfigError(f"Random.until drew {_ATTEMPTS} times, and nothing was accepted.")
 
     def _next(self, size: int) -> np.ndarray:
         count = size or 1

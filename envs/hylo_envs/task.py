@@ -61,7 +61,8 @@ class Task(KeepsLiveArrays, ABC):
     Params: ClassVar[type[TaskParams]] = TaskParams
     expert: ClassVar[str | None] = None  # "module:attr" of a class that solves the task
     client_keywords: ClassVar[tuple[str, ...]] = ()  # that a server's clients may set: no paths
-    engine_keywords: ClassVar[tuple[str, ...]] = ("reward_info",)  # which they may set too
+    engine_keywords: ClassVar[tuple[str, ...]] = ("reward_info", "backend")  # and these
+    backends: ClassVar[tuple[str, ...]] = ("cpu",)
     snapshots_are_data: ClassVar[bool] = True  # the engine's hold only arrays
     control_hz: float
     state: Mapping[str, Key]
@@ -94,9 +95,12 @@ class Task(KeepsLiveArrays, ABC):
     def distort(self, flat: np.ndarray) -> None:
         """Add noise to the joined `(n, size)` state, in place. Rewards and success never see it."""
 
-    @abstractmethod
     def evaluate(self, state: Arrays) -> Outcome:
-        """Judge the instant that `observe` has just described. Change nothing."""
+        """Judge the instant that `observe` has just described. Change nothing.
+
+        A task without `has_success` can leave this out, or give `self.no_slot` as its success.
+        """
+        return Outcome(self.no_slot)
 
     @abstractmethod
     def reward(self, state: Arrays, outcome: Outcome, actions: np.ndarray) -> TermValues:
@@ -127,10 +131,12 @@ class Task(KeepsLiveArrays, ABC):
     def is_live(self, array: np.ndarray) -> bool:
         return any(array is known for known in vars(self).get("slot_arrays", {}).values())
 
-    def open(self, batch_size: int, threads: int | None) -> World:
+    def open(self, batch_size: int, threads: int | None, backend: str) -> World:
         """Allocate `batch_size` slots, and return the world that they live in."""
         self.batch_size = batch_size
         self.slot_arrays: Arrays = {}
+        self.no_slot = np.zeros(batch_size, bool)
+        self.no_slot.flags.writeable = False
         self.steps = self.array("steps")  # whole numbers: control steps since the reset
         self.episode_keys = self.array("episode_keys", dtype=np.uint64)
         return World()

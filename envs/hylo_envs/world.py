@@ -22,7 +22,7 @@ class KeepsLiveArrays:
 
 
 class World(KeepsLiveArrays):
-    """The world of a task that moves its own arrays. A back end overrides every method."""
+    """The world of a task that moves its own arrays. A back end overrides its methods."""
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Return the live `(n, …)` arrays that hold the whole state of each slot."""
@@ -33,6 +33,10 @@ class World(KeepsLiveArrays):
 
     def refresh(self, slots: np.ndarray) -> None:
         """Bring what is derived from the state up to date, after the state was written."""
+
+    def resume(self, slots: np.ndarray) -> None:
+        """The same, after `arrays` were restored from a snapshot."""
+        self.refresh(slots)
 
     def step(self, moving: np.ndarray | None) -> dict[int, str]:
         """Advance the mask `moving` (None: all) by a control step.

@@ -14,6 +14,7 @@ from hylo_core import TaskArray
 from hylo_envs.mujoco.physics import Physics
 from hylo_envs.mujoco.task import MujocoTask
 from hylo_envs.randomness import Random
+from hylo_gym.envs import Random, Task
 from tests.rollouts import BUILTIN_NAMES, REACH, assert_same, flat, play, random_actions, task_of
 from tests.toys import ROCKET, Rocket
 
@@ -168,6 +169,43 @@ def test_replacing_an_array_that_the_engine_holds_is_refused(act):
 def test_a_wrong_declaration_is_named(slip):
     with pytest.raises(hylo.ConfigError, match=next(iter(slip))):
         hylo_gym.make_native(type("Slip", (Rocket,), slip))
+
+
+def test_a_task_with_success_must_judge_it():
+    with pytest.raises(hylo.ConfigError, match="must define evaluate"):
+        hylo_gym.make_native(type("Slip", (Rocket,), {"evaluate": Task.evaluate}))
+
+
+@pytest.mark.parametrize("slots", [1, 300])
+def test_forces_describe_the_same_instant_as_the_state(slots):
+    def setup(task):
+        Rocket.setup(task)
+        task.acceleration = task.physics.data("qacc")
+
+    batch = started(type("Sensing", (Rocket,), {"setup": setup}), slots)
+    thrust = np.linspace(0.1, 1, slots)
+    batch.step_batch(np.c_[thrust, 0 * thrust])
+    assert batch.simulator.task.acceleration[:, 0] == pytest.approx(thrust / 0.1)
+
+
+@pytest.mark.parametrize(
+    ("field", "message"), [("xpos", "in the task's setup"), ("cfrc_ext", "a <force> sensor")]
+)
+def test_a_field_that_would_hold_leftovers_is_refused(field, message):
+    with pytest.raises(hylo.ConfigError, match=message):
+        started(Rocket, 1).simulator.world.data(field)
+
+
+def test_drawing_until_accepted_depends_on_no_other_row():
+    def draws(keys):
+        random = Random(np.array(keys, np.uint64))
+        return np.c_[random.until(Random.uniform, lambda rows: rows > 0.9), random.uniform()]
+
+    together = draws(range(50))
+    assert together[:, 0].min() > 0.9
+    assert np.array_equal(together, np.vstack([draws([key]) for key in range(50)]))
+    with pytest.raises(hylo.ConfigError, match="nothing was accepted"):
+        Random(np.zeros(1, np.uint64)).until(Random.uniform, lambda rows: rows > 1)
 
 
 def test_a_task_whose_reward_is_always_nan_does_not_conform():

@@ -26,15 +26,8 @@ class Canvas:
         self.close = weakref.finalize(self, _free, self._context)
 
     def view(self, camera: str) -> mujoco.MjvCamera:
-        model, view = self._model, mujoco.MjvCamera()
-        view.type = mujoco.mjtCamera.mjCAMERA_FIXED
-        view.fixedcamid = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_CAMERA, camera)
-        if view.fixedcamid < 0:
-            names = [model.camera(index).name for index in range(model.ncam)]
-            raise ConfigError(
-                f"{unknown('camera', camera, names)} The task declares it, so add "
-                f'<camera name="{camera}"/> to its model.'
-            )
+        view = mujoco.MjvCamera()
+        view.type, view.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, camera_id(self._model, camera)
         return view
 
     def draw(
@@ -61,6 +54,16 @@ class Canvas:
         mujoco.mjr_render(viewport, scene, context)
         mujoco.mjr_readPixels(bottom_up, None, viewport, context)
         return bottom_up[::-1]
+
+
+def camera_id(model: mujoco.MjModel, camera: str) -> int:
+    names = [model.camera(index).name for index in range(model.ncam)]
+    if camera not in names:
+        raise ConfigError(
+            f"{unknown('camera', camera, names)} The task declares it, so add "
+            f'<camera name="{camera}"/> to its model.'
+        )
+    return names.index(camera)
 
 
 def _free(context: mujoco.MjrContext) -> None:

@@ -1,24 +1,33 @@
 """The CPU back end: `mujoco.batch`, behind the array interface that tasks use."""
 
 import hashlib
-import os
-import weakref
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any
 
 import mujoco
 import numpy as np
 from mujoco.batch import Batch, SimulationError
 
-from hylo_core import ConfigError, EnvironmentFault
+from hylo_core import ConfigError
 from hylo_core.checks import check_count
 from hylo_core.cores import usable_cores
 from hylo_core.errors import unknown
+from hylo_envs.mujoco import forking
 from hylo_envs.mujoco.renderer import Renderer
 from hylo_envs.world import World
 
 # Poses and sensors otherwise lag the joint angles by one physics step.
 _UP_TO_DATE = int(mujoco.mjtStage.mjSTAGE_VEL)
+WITH_FORCES = int(mujoco.mjtStage.mjSTAGE_ACC)  # costs a solve, so only for a task that reads one
+_FORCE_FIELDS = {
+    *("qacc", "qacc_smooth", "act_dot", "actuator_force"),
+    *("qfrc_actuator", "qfrc_smooth", "qfrc_constraint", "cacc", "cfrc_int", "cfrc_ext"),
+}
+# MuJoCo works these out only for a model that has such a sensor. Otherwise they hold leftovers.
+_NEEDS_SENSOR = {
+    **dict.fromkeys(("cacc", "cfrc_int", "cfrc_ext"), ("force", "torque", "accelerometer")),
+    **dict.fromkeys(("subtree_linvel", "subtree_angmom"), ("subtreelinvel", "subtreeangmom")),
+}
 # An MjData for each slot saves recomputing those, until the slots outgrow the processor's cache.
 _MAX_PERSISTENT_SLOTS = 256
 _MAX_ARENAS = 2**29  # bytes. Hardly touched, but address space counts against fork and ulimit
@@ -44,7 +53,9 @@ class Physics(World):
         self, model: mujoco.MjModel, batch_size: int, substeps: int, threads: int | None = None
     ) -> None:
         _keep_log_out_of_working_directory()
-        self.model, self.substeps = model, substeps
+        self.model, self.substeps, self.stage = model, substeps, _UP_TO_DATE
+        self._wanted: set[str] = set()
+        self._has_run = False
         threads = (
             usable_cores() if threads is None else check_count("threads", threads, _MAX_THREADS)
         )
@@ -55,26 +66,42 @@ class Physics(World):
         self._state, self._warnings = self.batch.state, self.batch.warning
         self._default_state = self._state[0].copy()
         self._no_warnings = bytes(self._warnings.nbytes)
-        self._renderer: Renderer | None = None
+        self._renderer: Any = None
         if self.batch.nthread > 1:
-            _threaded.add(self)
+            forking.threaded.add(self)
 
     def data(self, field: str) -> np.ndarray:
         """Return a live `(n, …)` view of an `MjData` field, such as "site_xpos"."""
+        kinds = _NEEDS_SENSOR.get(field, ())
+        codes = [int(getattr(mujoco.mjtSensor, f"mjSENS_{kind.upper()}")) for kind in kinds]
+        if codes and not np.isin(self.model.sensor_type, codes).any():
+            raise ConfigError(
+                f"MuJoCo fills in {field} only if the model has a <{kinds[0]}> sensor."
+            )
+        self._want(field, WITH_FORCES if field in _FORCE_FIELDS else _UP_TO_DATE)
         return self.batch.bind(field)
 
+    def body(self, name: str) -> np.ndarray:
+        """Return a live `(n, 3)` view of where a body's origin is, in the world."""
+        names = [self.model.body(index).name for index in range(self.model.nbody)]
+        if name not in names:
+            raise ConfigError(unknown("body", name, names))
+        return self.data("xpos")[:, names.index(name)]
+
     def sensor(self, name: str) -> np.ndarray:
-        """Return a live `(n, size)` view of a position or velocity sensor."""
+        """Return a live `(n, size)` view of a sensor."""
         names = [self.model.sensor(index).name for index in range(self.model.nsensor)]
         if name not in names:
             raise ConfigError(unknown("sensor", name, names))
         sensor = self.model.sensor(name)
-        if sensor.needstage[0] > _UP_TO_DATE:
-            raise ConfigError(
-                f"The sensor {name!r} depends on accelerations, so it would describe an earlier "
-                "instant than the rest of the observation. Use a position or velocity sensor."
-            )
+        self._want("sensordata", int(sensor.needstage[0]))
         return self.data("sensordata")[:, sensor.adr[0] : sensor.adr[0] + sensor.dim[0]]
+
+    def _want(self, field: str, stage: int) -> None:
+        if self._has_run and (field not in self._wanted or stage > self.stage):
+            raise ConfigError(f"Bind {field} in the task's setup(), or its first values are wrong.")
+        self._wanted.add(field)
+        self.stage = max(self.stage, stage)
 
     def vary(self, field: str) -> np.ndarray:
         """Return a live `(n, …)` view of an `MjModel` field, such as "body_mass".
@@ -94,12 +121,13 @@ class Physics(World):
         self._state[slots] = self._default_state
 
     def refresh(self, slots: np.ndarray) -> None:
-        self.batch.forward(np.sort(slots), _UP_TO_DATE)
+        self._has_run = True
+        self.batch.forward(np.sort(slots), self.stage)
 
     def step(self, moving: np.ndarray | None) -> dict[int, str]:
         before, errors = self._state.copy(), {}
         try:
-            self.batch.step(moving, self.substeps, _UP_TO_DATE)
+            self.batch.step(moving, self.substeps, self.stage)
         except SimulationError as error:
             errors = {slot: self.batch.error(slot) for slot in error.ids.tolist()}
         if self._warnings.tobytes() != self._no_warnings:
@@ -113,10 +141,13 @@ class Physics(World):
             self._warnings[...] = 0
         return errors
 
-    def renderer(self, build_looks: Callable[[], mujoco.MjModel | None]) -> Renderer:
-        """OpenGL starts with the first call."""
-        self._renderer = self._renderer or Renderer(self.model, build_looks())
-        return self._renderer
+    def make_renderer(self, build_looks: Callable[[], mujoco.MjModel | None]) -> Any:
+        return Renderer(self.model, build_looks())
+
+    def render(self, build_looks: Callable[[], mujoco.MjModel | None], *view: Any) -> np.ndarray:
+        """`view` is a camera, a width, a height and slots. The first call starts graphics."""
+        self._renderer = self._renderer or self.make_renderer(build_looks)
+        return self._renderer.render(self.batch, *view)
 
     def fingerprint(self) -> str:
         model, option = self.model, self.model.opt
@@ -129,7 +160,7 @@ class Physics(World):
         return hashlib.sha256((values.round(6) + 0.0).astype("<f4").tobytes()).hexdigest()[:16]
 
     def close(self) -> None:
-        _threaded.discard(self)
+        forking.threaded.discard(self)
         if self._renderer:
             self._renderer.close()
         self.batch = self._renderer = None
@@ -140,28 +171,3 @@ def _keep_log_out_of_working_directory() -> None:
     if config.logfile == "MUJOCO_LOG.TXT":  # a file that the user chose is left alone
         config.logto_file = False
         config.set()
-
-
-class _LostThreads:
-    """Stands in for a Batch in a forked child, where using or freeing it would hang."""
-
-    def __init__(self, batch: Batch) -> None:
-        _never_freed.append(batch)
-
-    def __getattr__(self, name: str) -> NoReturn:
-        raise EnvironmentFault(
-            "This environment's physics threads didn't survive fork. Make the environment in "
-            "the child process, or pass threads=1."
-        )
-
-
-def _after_fork() -> None:
-    while _threaded:
-        physics = _threaded.pop()
-        physics.batch = _LostThreads(physics.batch)
-
-
-_threaded: weakref.WeakSet[Physics] = weakref.WeakSet()
-_never_freed: list[Batch] = []
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)

@@ -21,7 +21,7 @@
   <worldbody>
     <camera name="top" pos="0 0 1.5" fovy="45"/>
     <geom name="table" type="plane" pos="0 0 -0.03" size="50 50 100" rgba="0.93 0.94 0.96 1"/>
-    <site name="base" type="cylinder" size="0.04 0.025" rgba="0.2 0.23 0.3 1"/>
+    <geom name="base" type="cylinder" size="0.04 0.025" rgba="0.2 0.23 0.3 1"/>
 
     <body name="upper_arm">
       <joint name="shoulder"/>
@@ -29,12 +29,12 @@
       <body name="forearm" pos="0.30 0 0">
         <joint name="elbow" range="-2.8 2.8"/>
         <geom fromto="0 0 0 0.25 0 0" size="0.016" rgba="0.36 0.62 0.95 1"/>
-        <site name="tip" pos="0.25 0 0" size="0.022" rgba="0.1 0.75 0.4 1"/>
+        <geom name="tip" type="sphere" pos="0.25 0 0" size="0.022" mass="0" rgba="0.1 0.75 0.4 1"/>
       </body>
     </body>
 
     <body name="target" mocap="true">
-      <site name="target" pos="0 0 0.02" size="0.022" rgba="0.92 0.25 0.2 1"/>
+      <geom name="target" type="sphere" pos="0 0 0.02" size="0.022" mass="0" rgba="0.92 0.25 0.2 1"/>
     </body>
   </worldbody>
 
@@ -44,6 +44,6 @@
   </actuator>
 
   <sensor>
-    <framepos name="tip" objtype="site" objname="tip"/>
+    <framepos name="tip" objtype="geom" objname="tip"/>
   </sensor>
 </mujoco>

@@ -9,6 +9,8 @@ import numpy as np
 from hylo_envs.mujoco.canvas import Canvas
 from hylo_envs.mujoco.gl import gl_thread
 
+POSE_FIELDS = ("qpos", "mocap_pos", "mocap_quat")
+
 
 class Renderer:
     """With `looks`, that model is drawn instead, in the pose of the one that is simulated."""
@@ -16,7 +18,7 @@ class Renderer:
     def __init__(self, simulated: mujoco.MjModel, looks: mujoco.MjModel | None = None) -> None:
         self._slot = copy.copy(simulated), mujoco.MjData(simulated)  # one at a time
         self._model, self._data = (looks, mujoco.MjData(looks)) if looks else self._slot
-        self._geoms = _namesakes(simulated, looks) if looks else None
+        self._geoms = namesakes(simulated, looks) if looks else None
         self._canvas = Canvas(self._model)
         self._canvas.options.flags[mujoco.mjtVisFlag.mjVIS_RANGEFINDER] = False
         self.close = self._canvas.close
@@ -45,11 +47,11 @@ class Renderer:
             simulated, drawn = self._geoms
             self._model.geom_size[drawn] = model.geom_size[simulated]
             self._model.geom_pos[drawn] = model.geom_pos[simulated]
-            for field in ("qpos", "mocap_pos", "mocap_quat"):
+            for field in POSE_FIELDS:
                 setattr(self._data, field, getattr(data, field))
 
 
-def _namesakes(one: mujoco.MjModel, other: mujoco.MjModel) -> np.ndarray:
+def namesakes(one: mujoco.MjModel, other: mujoco.MjModel) -> np.ndarray:
     """Return the ids in `one`, and then in `other`, of the geoms that have the same name."""
     names = (one.geom(index).name for index in range(one.ngeom))
     others = np.array([mujoco.mj_name2id(other, mujoco.mjtObj.mjOBJ_GEOM, name) for name in names])

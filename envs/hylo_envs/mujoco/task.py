@@ -7,15 +7,22 @@ import mujoco
 import numpy as np
 
 from hylo_core import ConfigError
+from hylo_core.factories import load
 from hylo_envs.mujoco.physics import Physics
 from hylo_envs.task import Task
 from hylo_envs.world import World
+
+_BACK_ENDS = {
+    "cpu": "hylo_envs.mujoco.physics:Physics",
+    "warp": "hylo_envs.mujoco.warp.physics:WarpPhysics",
+}
 
 
 class MujocoTask(Task):
     """A Task whose `act` is followed by `1 / control_hz` seconds of `self.physics`."""
 
     mjcf: Path
+    backends = tuple(_BACK_ENDS)
 
     def build_model(self) -> mujoco.MjModel:
         """Compile `mjcf`. Override this to assemble a model in code."""
@@ -30,12 +37,10 @@ class MujocoTask(Task):
 
     def render(self, camera: str, width: int, height: int, slots: np.ndarray) -> np.ndarray:
         """Draw through the model's camera of that name."""
-        return self.physics.renderer(self.build_looks).render(
-            self.physics.batch, camera, width, height, slots
-        )
+        return self.physics.render(self.build_looks, camera, width, height, slots)
 
-    def open(self, batch_size: int, threads: int | None) -> World:
-        super().open(batch_size, threads)
+    def open(self, batch_size: int, threads: int | None, backend: str) -> World:
+        super().open(batch_size, threads, backend)
         model = self.build_model()
         substeps = 1 / (self.control_hz * model.opt.timestep)
         if not math.isclose(substeps, round(substeps)):
@@ -43,5 +48,7 @@ class MujocoTask(Task):
                 f"{self.name} runs at {self.control_hz} Hz, which is no whole number of physics "
                 f"steps of {model.opt.timestep} s. Change control_hz or the model's timestep."
             )
-        self.physics = Physics(model, batch_size, round(substeps), threads)
+        self.physics: Physics = load(_BACK_ENDS[backend])(
+            model, batch_size, round(substeps), threads
+        )
         return self.physics

@@ -1,0 +1,105 @@
+"""Worlds on Warp's device, and the captured graph that takes them through a control step."""
+
+import dataclasses
+import math
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import mujoco
+import mujoco_warp as mjw
+import numpy as np
+import warp as wp
+from mujoco.batch import MODEL_FIELDS
+
+from hylo_core import ConfigError
+
+_STATE = int(mujoco.mjtState.mjSTATE_INTEGRATION)
+# The fields of `MjModel` of which each world can have its own.
+VARIABLE_FIELDS = [
+    field.name
+    for field in dataclasses.fields(mjw.Model)
+    if getattr(field.type, "shape", ())[:1] == ("*",) and field.name in MODEL_FIELDS
+]
+_DATA_FIELDS = {field.name for field in dataclasses.fields(mjw.Data)}
+
+
+def put_model(model: mujoco.MjModel, varied: Collection[str], worlds: int) -> Any:
+    try:
+        return mjw.put_model(model, dict.fromkeys(varied, worlds))
+    except (NotImplementedError, ValueError) as error:
+        raise ConfigError(f'backend="warp" can\'t run this model: {error}') from error
+
+
+class Device:
+    """A step is one copy in, of the states, and one copy out, of `parts`.
+
+    `parts` has the states, each of the `outputs` of `MjData`, and Warp's overflow bits. They are
+    the device's float32, and last until the next step.
+    """
+
+    def __init__(
+        self,
+        model: mujoco.MjModel,
+        worlds: int,
+        substeps: int,
+        outputs: Sequence[str],
+        varied: Collection[str],
+        needs_forces: bool,
+    ) -> None:
+        if missing := set(outputs) - _DATA_FIELDS:
+            raise ConfigError(
+                f'backend="warp" has no {min(missing)!r}. Read a sensor in its place.'
+            )
+        self.varied, self.outputs = set(varied), tuple(outputs)
+        self._substeps, self._needs_forces = substeps, needs_forces
+        self._model = put_model(model, varied, worlds)
+        self._model.opt.warn_overflow = 0  # they become a sim_error
+        self._model.opt.deterministic = int(mjw.DeterminismType.ALL)
+        # MJCF's <size nconmax njmax> count for one world. Without them, Warp guesses.
+        sizes = {name: getattr(model, name) for name in ("nconmax", "njmax")}
+        self._data = mjw.make_data(model, worlds, **{k: v for k, v in sizes.items() if v > 0})
+        self._state = wp.zeros((worlds, mujoco.mj_stateSize(model, _STATE)), dtype=float)
+        read = {name: getattr(self._data, name).view(float) for name in outputs}
+        self._read = {"state": self._state, **read, "overflow": self._data.overflow.view(float)}
+        self._packed = wp.zeros(sum(array.size for array in self._read.values()), dtype=float)
+        is_gpu = self._packed.device.is_cuda
+        self._sent = wp.zeros_like(self._state, device="cpu", pinned=is_gpu)
+        self._received = wp.zeros_like(self._packed, device="cpu", pinned=is_gpu)
+        self._states = self._sent.numpy()
+        ends = np.cumsum([array.size for array in self._read.values()])
+        pieces = zip(self._read.items(), np.split(self._received.numpy(), ends[:-1]), strict=True)
+        self.parts = {name: piece.reshape(array.shape) for (name, array), piece in pieces}
+        self._graph: Any = None
+
+    def vary(self, fields: Mapping[str, np.ndarray]) -> None:
+        for name, values in fields.items():
+            getattr(self._model, name).assign(values)
+
+    def step(self, states: np.ndarray) -> None:
+        with np.errstate(over="ignore"):  # beyond float32, which Warp reports as a divergence
+            self._states[...] = states
+        wp.copy(self._state, self._sent)
+        if self._graph is None:
+            self._advance()  # compiles, which a capture can't
+            wp.copy(self._state, self._sent)
+            with wp.ScopedCapture() as capture:
+                self._advance()
+            self._graph = capture.graph
+        wp.capture_launch(self._graph)
+        wp.copy(self._received, self._packed)
+        wp.synchronize_device(self._packed.device)
+
+    def _advance(self) -> None:
+        model, data = self._model, self._data
+        mjw.set_state(model, data, self._state, _STATE)
+        data.overflow.zero_()
+        for _ in range(self._substeps):
+            mjw.step(model, data)
+        if self.outputs:  # which otherwise lag the joint angles by one physics step
+            (mjw.forward if self._needs_forces else mjw.step1)(model, data)
+        mjw.get_state(model, data, self._state, _STATE)
+        start = 0
+        for array in self._read.values():
+            if size := math.prod(array.shape):
+                wp.copy(self._packed, array.flatten(), dest_offset=start, count=size)
+            start += size

@@ -1,0 +1,81 @@
+"""Draws slots with MuJoCo Warp's batch renderer, which casts rays and needs no OpenGL."""
+
+import functools
+from typing import Any
+
+import mujoco
+import mujoco_warp as mjw
+import numpy as np
+import warp as wp
+
+from hylo_envs.mujoco.canvas import camera_id
+from hylo_envs.mujoco.renderer import POSE_FIELDS, namesakes
+from hylo_envs.mujoco.warp.device import put_model
+
+_LOOKS = ("geom_size", "geom_pos", "geom_rgba")  # that a slot may have of its own
+_MAX_PIXELS = 2**25  # in one launch
+
+
+class WarpRenderer:
+    """With `looks`, that model is drawn instead, in the pose of the one that is simulated."""
+
+    def __init__(self, simulated: mujoco.MjModel, looks: mujoco.MjModel | None) -> None:
+        self._model = looks or simulated
+        self._geoms = namesakes(simulated, looks) if looks else (slice(None),) * 2
+        self._stage = functools.lru_cache(8)(functools.partial(_Stage, self._model))
+
+    def render(
+        self, batch: Any, camera: str, width: int, height: int, slots: np.ndarray
+    ) -> np.ndarray:
+        """Return `(len(slots), height, width, 3)` upright images."""
+        frames = np.empty((len(slots), height, width, 3), np.uint8)
+        # A power of two, so that resets of any number of slots share a few stages.
+        worlds = min(
+            batch.nsim, 2 ** (len(slots) - 1).bit_length(), _MAX_PIXELS // (width * height)
+        )
+        stage = self._stage(camera_id(self._model, camera), width, height, worlds)
+        for start in range(0, len(slots), worlds):
+            part = frames[start : start + worlds]
+            self._pose(stage, batch, np.resize(slots[start : start + worlds], worlds))
+            part[...] = stage.draw()[: len(part)]
+        return frames
+
+    def _pose(self, stage: "_Stage", batch: Any, slots: np.ndarray) -> None:
+        simulated, drawn = self._geoms
+        for field in POSE_FIELDS:
+            getattr(stage.data, field).assign(batch.bind(field)[slots])
+        for field in _LOOKS:
+            if (own := batch.expanded(field)) is not None:
+                values = np.repeat(getattr(self._model, field)[None], len(slots), axis=0)
+                values[:, drawn] = own[slots][:, simulated]
+                getattr(stage.model, field).assign(values)
+
+    def close(self) -> None:
+        self._stage.cache_clear()
+
+
+class _Stage:
+    """One camera at one size, for a fixed number of worlds."""
+
+    def __init__(
+        self, model: mujoco.MjModel, camera: int, width: int, height: int, worlds: int
+    ) -> None:
+        self.model = put_model(model, _LOOKS, worlds)
+        self.data = mjw.make_data(model, worlds, nconmax=0, njmax=0)
+        self._context = mjw.create_render_context(
+            model,
+            worlds,
+            (width, height),
+            render_rgb=True,
+            cam_active=[camera],
+            deterministic=True,
+            enable_specular=False,  # OpenGL shades by vertex, so it shows none on a flat face
+        )
+        self._rgb = wp.zeros((worlds, height, width), dtype=wp.vec3)
+
+    def draw(self) -> np.ndarray:
+        mjw.fwd_kinematics(self.model, self.data)
+        mjw.refit_bvh(self.model, self.data, self._context)
+        mjw.render(self.model, self.data, self._context)
+        mjw.get_rgb(self._context, 0, self._rgb)
+        return self._rgb.numpy() * 255 + 0.5

@@ -1,0 +1,147 @@
+"""`backend="warp"`, for real, on Warp's default device: without a GPU, its CPU."""
+
+import copy
+import json
+
+import gymnasium as gym
+import mujoco
+import numpy as np
+import pytest
+import warp as wp
+
+import hylo_gym
+from benchmarks.same_work.gymnasiums import Ant
+from hylo_core import ConfigError, SnapshotError
+from hylo_envs.mujoco.arm.pick_cube import PickCube
+from hylo_gym.cli import main
+from hylo_gym.registry import resolve
+from tests.arm.arms import IDS, PICK, VARIED
+from tests.arm.arms import REACH as ARM_REACH
+from tests.rollouts import REACH, random_actions, task_of
+from tests.toys import ROCKET
+
+pytestmark = pytest.mark.slow  # a new model compiles kernels
+
+
+def both(id_, slots, **keywords):
+    spec = resolve(id_).gym_spec()
+    pair = [gym.make_vec(spec, slots, backend=name, **keywords) for name in ("cpu", "warp")]
+    return pair, [envs.reset(seed=0)[0] for envs in pair]
+
+
+@pytest.mark.parametrize("id_", [REACH, PICK])
+def test_it_conforms(id_):
+    assert main(["check", id_, "--keywords", json.dumps({"backend": "warp"})]) == 0
+
+
+@pytest.mark.parametrize(
+    ("id_", "params", "scale"),
+    [(REACH, {}, 1), (ARM_REACH, {}, 0.3), (ARM_REACH, {"gains": [0.5, 2]}, 0.3)],
+)
+def test_a_task_without_contact_matches_the_default_through_resets(id_, params, scale):
+    task = task_of(id_, params=params, max_steps=30).spec
+    (cpu, warp), _ = both(id_, 16, task=task)
+    for actions in scale * random_actions(id_, 100, 16):
+        for expected, found in zip(cpu.step(actions)[:4], warp.step(actions)[:4], strict=True):
+            np.testing.assert_allclose(found, expected, rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize(("id_", "params"), [*((id_, {}) for id_ in (REACH, *IDS)), (PICK, VARIED)])
+def test_the_expert_does_as_well(id_, params):
+    keywords = {"task": task_of(id_, params=params).spec, "episodes": 100}
+    cpu, warp = (hylo_gym.evaluate(id_, "expert", backend=b, **keywords) for b in ("cpu", "warp"))
+    assert warp.sim_errors == 0
+    assert abs(warp.successes - cpu.successes) <= 3
+
+
+def test_each_world_has_its_own_model_and_a_snapshot_brings_it_along():
+    tasks = [task_of(PICK, seed, params={"size": size}) for seed, size in enumerate((0.7, 1.3))]
+    batch, other = (hylo_gym.make_native(PICK, slots, backend="warp") for slots in (2, 1))
+    batch.reset_batch(tasks)
+    for _ in range(5):
+        heights = batch.step_batch(np.zeros((2, 4))).observation.state["object_pos"][:, 2]
+    assert heights == pytest.approx([0.014, 0.026], abs=3e-4)
+    other.restore_batch(batch.snapshot_batch([1]))
+    twin = copy.deepcopy(batch)
+    for actions in random_actions(PICK, 10, 2):
+        expected = batch.step_batch(actions).observation.state.flat
+        assert np.array_equal(other.step_batch(actions[1:]).observation.state.flat, expected[1:])
+        assert np.array_equal(twin.step_batch(actions).observation.state.flat, expected)
+    with pytest.raises(SnapshotError):
+        hylo_gym.make_native(PICK, 2).restore_batch(batch.snapshot_batch())
+
+
+def test_a_divergence_is_a_sim_error_in_that_slot_every_time():
+    (cpu, warp), (_, before) = both(ROCKET, 3)
+    for step in range(5):  # an autoreset follows each
+        actions = np.array([[0.1, 0], [0.1, 1], [0.1, 0]])
+        expected, (seen, _, _, truncated, info) = cpu.step(actions), warp.step(actions)
+        assert truncated.tolist() == [False, step % 2 == 0, False]
+        assert ("diverged" in info["sim_error"][1]) == truncated[1]
+        assert np.array_equal(seen[truncated], before[truncated])
+        assert (before := seen) == pytest.approx(expected[0], abs=1e-5)
+
+
+def test_an_overflow_is_a_sim_error():
+    class Cramped(PickCube):
+        def build_model(self):
+            self.scene.njmax = 4
+            return super().build_model()
+
+    (_, warp), _ = both(Cramped, 2)
+    errors = np.concatenate([warp.step(np.zeros((2, 4)))[4]["sim_error"] for _ in range(3)])
+    assert any("NEFC" in error and "njmax" in error for error in errors)
+
+
+def test_forces_and_a_floating_base_match_the_default():
+    class Landed(Ant):
+        def start(self, slots, params, random):
+            self.physics.qpos[slots, 2] = 0.55
+            self.physics.qpos[slots, 8::2] = 1, -1, -1, 1
+
+    pair, _ = both(Landed, 1)
+    cpu, warp = ([envs.step(np.zeros((1, 8)))[0] for _ in range(3)][-1] for envs in pair)
+    assert np.abs(cpu[0, 27:]).max() == 1
+    assert warp == pytest.approx(cpu, abs=0.01)
+
+
+def test_a_step_is_one_copy_each_way_and_one_graph_even_with_resets(monkeypatch):
+    (_, warp), _ = both(REACH, 8, max_episode_steps=2, autoreset_mode="SameStep")
+    warp.step(np.zeros((8, 2)))
+    calls = []
+    for name in ("copy", "capture_launch", "launch"):
+        real = getattr(wp, name)
+        monkeypatch.setattr(wp, name, lambda *a, n=name, f=real, **k: (calls.append(n), f(*a, **k)))
+    for _ in range(3):
+        warp.step(np.zeros((8, 2)))
+    assert calls == ["copy", "capture_launch", "copy"] * 3
+
+
+@pytest.mark.parametrize(
+    ("id_", "camera", "params"), [(REACH, "top", {}), (PICK, "wrist", {"size": [0.7, 1.3]})]
+)
+def test_its_cameras_see_what_opengl_does(id_, camera, params):
+    task = task_of(id_, params=params).spec
+    pair, first = both(id_, 5, task=task, cameras={camera: (48, 64)})
+    mask = {"reset_mask": np.array([1, 0, 1, 1, 0], bool)}
+    for cpu, warp in (first, [envs.reset(options=mask)[0] for envs in pair]):
+        # Each slot's frame against each of the other back end's.
+        gaps = np.abs(cpu[camera][:, None] - warp[camera].astype(int)).mean(axis=(2, 3, 4))
+        assert gaps.argmin(axis=1).tolist() == [0, 1, 2, 3, 4]
+        assert gaps.diagonal().max() < 4
+
+
+def test_what_it_cannot_run_is_refused_by_name():
+    class Pgs(PickCube):
+        def build_model(self):
+            model = super().build_model()
+            model.opt.solver = mujoco.mjtSolver.mjSOL_PGS
+            return model
+
+    with pytest.raises(ConfigError, match="can't run this model"):
+        both(Pgs, 1)[0][1].step(np.zeros((1, 4)))
+    with pytest.raises(ConfigError, match=r"share the model's opt\.gravity"):
+        both(REACH, 1)[0][1].native.simulator.world.vary("opt.gravity")
+    for id_, backend in (("hylo/PointReach-v0", "warp"), (REACH, "wrap")):
+        with pytest.raises(ConfigError, match="Unknown backend"):
+            gym.make(id_, backend=backend)
