@@ -5,19 +5,23 @@ import importlib
 
 from benchmarks.timing import Timer
 
-SUITES = ("interfaces", "memory", "wrappers", "cameras", "arms", "evaluation", "remote")
-WITH_RUNTIMES = ("upstream", "adapters", "libero_evaluation")  # run only when named
+SUITES = (
+    *("peers", "interfaces", "arms", "scale", "memory", "wrappers", "cameras"),
+    *("evaluation", "commands", "remote"),
+)
+# These run only when named: they are long, or need an extra or the runtimes.
+BY_NAME = ("width", "soak", "warp", "upstream", "adapters", "libero_evaluation")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument(
-        "suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES + WITH_RUNTIMES)}"
+        "suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES + BY_NAME)}"
     )
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--seconds", type=float, default=0.5, help="for each side, each round")
     options = parser.parse_args()
-    if mistyped := set(options.suites) - {*SUITES, *WITH_RUNTIMES}:
+    if mistyped := set(options.suites) - {*SUITES, *BY_NAME}:
         parser.error(f"no suite {mistyped.pop()!r}: choose from {', '.join(SUITES)}")
     print("| Benchmark | Ours | Peer | Result | Target |\n|---|--:|--:|---|---|")
     for suite in options.suites or SUITES:

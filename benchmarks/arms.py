@@ -6,14 +6,12 @@ EnvPool always gets random actions. Under the expert, our side has more contacts
 import contextlib
 from collections.abc import Iterator
 
-import gymnasium as gym
-
 import hylo_gym
-from benchmarks.replays import Recording
+from benchmarks.replays import Episodes
 from benchmarks.timing import Row, Timer, Workload
-from benchmarks.workloads import Run, envpool, random_actions
+from benchmarks.workloads import Run, envpool
 
-PICK, SLOTS, STEPS = "hylo/PickCube-v0", 256, 100  # a whole episode, with its reset
+PICK, SLOTS = "hylo/PickCube-v0", 256
 PANDA, PANDA_PERIOD, FETCH = "PandaPickCube-v1", 0.02, "FetchPickAndPlace-v4"
 
 
@@ -25,10 +23,9 @@ def in_simulated_seconds(workload: Workload, period: float) -> Run:
 
 def run(timer: Timer) -> Iterator[Row]:
     description = hylo_gym.describe(PICK)
-    actions = random_actions(gym.vector.utils.batch_space(description.action_space, SLOTS), STEPS)
-    policies = {"random actions": lambda _: next(actions), "the expert": hylo_gym.expert(PICK)}
+    policies = {"random actions": None, "the expert": hylo_gym.expert(PICK)}
     for name, policy in policies.items():
-        recording, ours = Recording(PICK, SLOTS, policy, STEPS), f"PickCube, {SLOTS} slots, {name}"
+        recording, ours = Episodes(PICK, SLOTS, policy), f"PickCube, {SLOTS} slots, {name}"
         yield timer.ratio(
             f"{ours}, vs EnvPool's {PANDA}, in simulated seconds",
             in_simulated_seconds(recording.through_env(), 1 / description.spec.control_hz),
@@ -42,5 +39,5 @@ def run(timer: Timer) -> Iterator[Row]:
             f"{ours}, vs bare mujoco.batch",
             recording.through_env(),
             recording.on_bare_physics(),
-            0.8,
+            0.9,
         )

@@ -11,12 +11,12 @@ import numpy as np
 
 import hylo_gym  # noqa: F401 - registers the ids
 from benchmarks.ray_cluster import local_cluster
-from benchmarks.timing import Row, Timer
+from benchmarks.timing import Row, Timer, Workload, by_size
 from benchmarks.workloads import single, vector
 from hylo_gym.envs import BoxSpace, Key, Outcome, Task, TaskSpec
 from hylo_gym.registry import resolve
 
-REACH, SLOTS = "hylo/PlanarReach-v0", 256
+REACH = "hylo/PlanarReach-v0"
 
 
 class Screens(Task):
@@ -54,8 +54,11 @@ def served(name: str) -> Iterator[str]:
 
 
 def against_in_process(timer: Timer, name: str, target: float | None, **place: object) -> Row:
-    there, here = (vector(gym.make_vec(REACH, SLOTS, **keywords)) for keywords in (place, {}))
-    return timer.ratio(f"{SLOTS} slots, {name}, vs in-process", there, here, target)
+    def sides(slots: int) -> tuple[Workload, Workload]:
+        fitted = place | ({"workers": 1} if slots == 1 and "workers" in place else {})
+        return vector(gym.make_vec(REACH, slots, **fitted)), vector(gym.make_vec(REACH, slots))
+
+    return by_size(timer, f"{name}, vs in-process", sides, target)
 
 
 def added_by_transport(timer: Timer, name: str, target: float | None, id_: str, **keywords) -> Row:
@@ -72,7 +75,7 @@ def over_ray(timer: Timer) -> Iterator[Row]:
     with local_cluster(num_cpus=2):
         for name, target, ray_socket in (("Ray", 0.5, True), ("Ray's actor calls", None, False)):
             place = {"engine": "ray", "ray_socket": ray_socket}
-            yield against_in_process(timer, f"two workers over {name}", target, workers=2, **place)
+            yield against_in_process(timer, f"Two workers over {name}", target, workers=2, **place)
             yield added_by_transport(timer, f"One call over {name}", None, REACH, place=place)
 
 
@@ -83,9 +86,9 @@ def run(timer: Timer) -> Iterator[Row]:
         vector(gym.make_vec(REACH, 1, "async")),
         2,
     )
-    yield against_in_process(timer, "two workers", 0.7, workers=2)
+    yield against_in_process(timer, "Two workers", 0.7, workers=2)
     with served(REACH) as url:
-        yield against_in_process(timer, "over a WebSocket", 0.5, url=url)
+        yield against_in_process(timer, "Over a WebSocket", 0.5, url=url)
         yield added_by_transport(
             timer, "One call over a WebSocket", None, REACH, place={"url": url}
         )

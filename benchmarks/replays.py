@@ -1,54 +1,54 @@
-"""One recorded run, replayed through the vector env or on bare physics. Work is in steps."""
+"""One run of a policy, repeated through the vector env or on bare physics. Work is in steps."""
 
 import contextlib
 from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
-import mujoco
 import numpy as np
 from mujoco.batch import Batch
 
-from benchmarks.workloads import Run
+from benchmarks.workloads import Run, random_actions
+
+SEED = 20_270_104  # no part of the product was tuned on it
+_MAX_STEPS, _MAX_WORK = 150, 2**17  # so 4,096 slots take a reset and 32 steps
 
 
-class Recording:
-    """`steps` of a policy, so that no replay is timed on the policy.
+class Episodes:
+    """A horizon's worth of steps, kept so that no side is timed on the policy. Default: random."""
 
-    Episodes restart within the step that ends them, so every step of every slot is simulated.
-    """
-
-    def __init__(self, id_: str, slots: int, policy: Callable[[Any], Any], steps: int) -> None:
-        self._id, self._slots = id_, slots
+    def __init__(
+        self, id_: str, slots: int, policy: Callable[[Any], Any] | None = None, **keywords: Any
+    ) -> None:
+        self._make = lambda: gym.make_vec(id_, slots, **keywords)
         self._actions, self._controls, self._restarts = [], [], []
+        horizon = min(gym.spec(id_).max_episode_steps, _MAX_STEPS, _MAX_WORK // slots)
+        self._steps = slots * horizon
         with contextlib.closing(self._make()) as envs:
-            observations, _ = envs.reset(seed=0)
-            physics = envs.native.simulator.world
+            observations, _ = envs.reset(seed=SEED)
+            physics, drawn = envs.native.simulator.world, random_actions(envs.action_space, horizon)
             batch, step = physics.batch, physics.step
 
-            def record_controls(moving: np.ndarray | None) -> dict[int, str]:
-                self._controls.append(physics.ctrl.copy())  # before a restart replaces them
+            def keep_controls(moving: np.ndarray | None) -> dict[int, str]:
+                self._controls.append((moving, physics.ctrl.copy()))  # before a restart
                 return step(moving)
 
-            physics.step, self._start = record_controls, batch.state.copy()
-            for _ in range(steps):
-                self._actions.append(policy(observations))
-                observations, _, terminated, truncated, _ = envs.step(self._actions[-1])
-                ended = np.flatnonzero(terminated | truncated)
-                self._restarts.append((ended, batch.state[ended]))
-            self._end, self._substeps = batch.state.copy(), physics.substeps
+            physics.step, self._start = keep_controls, batch.state.copy()
+            for _ in range(horizon):
+                self._actions.append(policy(observations) if policy else next(drawn))
+                observations = envs.step(self._actions[-1])[0]
+                restarted = np.flatnonzero(envs.native.steps == 0)
+                self._restarts.append((restarted, batch.state[restarted]))
+            self._end, self._settings = batch.state.copy(), (physics.substeps, physics.stage)
             self._batch_settings = physics.model, slots, batch.nthread, batch.persistent
-
-    def _make(self) -> Any:
-        return gym.make_vec(self._id, self._slots, autoreset_mode="SameStep")
 
     @contextlib.contextmanager
     def through_env(self) -> Run:
         def run() -> float:
-            envs.reset(seed=0)
+            envs.reset(seed=SEED)
             for actions in self._actions:
                 envs.step(actions)
-            return len(self._actions) * self._slots
+            return self._steps
 
         with contextlib.closing(self._make()) as envs:
             yield run
@@ -59,19 +59,22 @@ class Recording:
         """The same states on `mujoco.batch` alone. A restart costs it only a copy."""
         batch = Batch(*self._batch_settings)
         batch.bind("sensordata")
-        ctrl, stage = batch.bind("ctrl"), int(mujoco.mjtStage.mjSTAGE_VEL)
+        ctrl = batch.bind("ctrl")
 
         def run() -> float:
             np.copyto(batch.state, self._start)
-            for control, (ended, states) in zip(self._controls, self._restarts, strict=True):
+            for (moving, control), (slots, states) in zip(
+                self._controls, self._restarts, strict=True
+            ):
                 ctrl[:] = control
-                batch.step(None, self._substeps, stage)
-                batch.state[ended] = states
-            return len(self._controls) * self._slots
+                batch.step(moving, *self._settings)
+                if len(slots):
+                    batch.state[slots] = states
+            return self._steps
 
         yield run
         self._check(batch)
 
     def _check(self, batch: Batch) -> None:
         if not np.array_equal(batch.state, self._end):
-            raise RuntimeError("The replay left the recording, so it timed other work.")
+            raise RuntimeError("A side left the kept run, so it timed other work.")

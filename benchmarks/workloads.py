@@ -6,9 +6,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import gymnasium as gym
-import mujoco
-import numpy as np
-from mujoco.batch import Batch
 
 Run = Iterator[Callable[[], float]]
 _STEPS = 10  # between two looks at the clock
@@ -39,7 +36,8 @@ def single(env: gym.Env[Any, Any]) -> Run:
 @contextlib.contextmanager
 def batched(envs: Any, slots: int, action_space: gym.Space[Any]) -> Run:
     """Step anything that resets by itself: a VectorEnv, a VecEnv or an EnvPool."""
-    actions = random_actions(gym.vector.utils.batch_space(action_space, slots))
+    count = min(499, 2**20 // slots + 7)
+    actions = random_actions(gym.vector.utils.batch_space(action_space, slots), count)
 
     def run() -> float:
         for action in itertools.islice(actions, _STEPS):
@@ -67,27 +65,18 @@ def envpool(task: str, slots: int) -> Any:
 
 
 @contextlib.contextmanager
-def bare_physics(id_: str, slots: int, steps: int = 150) -> Run:
-    """Replay an episode's controls on `mujoco.batch` alone: our model, settings and stage.
+def envpool_async(task: str, slots: int) -> Run:
+    """Half of the slots step while the other half's results are taken."""
+    import envpool
 
-    It never resets, so it suits only episodes that seldom end early. `replays.py` has the rest.
-    """
-    with contextlib.closing(gym.make_vec(id_, slots, autoreset_mode="SameStep")) as envs:
-        envs.reset(seed=0)
-        physics = envs.unwrapped.native.simulator.world  # type: ignore[attr-defined]
-        start, controls = physics.batch.state.copy(), []
-        for action in itertools.islice(random_actions(envs.action_space), steps):
-            envs.step(action)
-            controls.append(physics.ctrl.copy())
-        batch = Batch(physics.model, slots, physics.batch.nthread, physics.batch.persistent)
-    batch.bind("sensordata")
-    ctrl, stage = batch.bind("ctrl"), int(mujoco.mjtStage.mjSTAGE_VEL)
+    pool = envpool.make_gymnasium(task, num_envs=slots, batch_size=slots // 2)
+    actions = random_actions(gym.vector.utils.batch_space(pool.action_space, slots // 2))
 
     def run() -> float:
-        np.copyto(batch.state, start)
-        for control in controls:
-            ctrl[:] = control
-            batch.step(None, physics.substeps, stage)
-        return steps * slots
+        for action in itertools.islice(actions, _STEPS):
+            pool.send(action, pool.recv()[-1]["env_id"])
+        return _STEPS * slots // 2
 
-    yield run
+    pool.async_reset()
+    with contextlib.closing(pool):
+        yield run

@@ -1,6 +1,7 @@
 """What each wrapper adds. The same physics runs on both sides, so the difference is the wrapper."""
 
 import contextlib
+import operator
 import statistics
 from collections.abc import Iterator
 from functools import partial
@@ -9,7 +10,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from benchmarks.timing import Row, Timer
+from benchmarks.timing import SIZES, Row, Timer
 from benchmarks.workloads import single, vector
 from hylo_core import ActionSemantics, BoxSpace
 from hylo_core.action_formats import POSITION_LABELS, ROTATION_LABELS
@@ -59,10 +60,14 @@ def run(timer: Timer) -> Iterator[Row]:
     for name, wrap in WRAPPERS.items():
         steps = CHUNK if name == "ActionChunks" else 1
         one, _ = added_time(timer, single(wrap(gym.make(REACH))), single(gym.make(REACH)), steps)
-        batches = vector(wrap(gym.make_vec(REACH, SLOTS))), vector(gym.make_vec(REACH, SLOTS))
-        many, base = added_time(timer, *batches, steps)
-        result = f"{one * 1e6:+.1f} µs on one env, {many / base:+.0%} on {SLOTS}"
-        yield Row(name, "", "", result, "10 µs, 10%", one < 10e-6 and many / base < 0.1)
+        shares = {}
+        for slots in SIZES[1:]:
+            batches = vector(wrap(gym.make_vec(REACH, slots))), vector(gym.make_vec(REACH, slots))
+            shares[slots] = operator.truediv(*added_time(timer, *batches, steps))
+        result = ", ".join(
+            [f"{one * 1e6:+.1f} µs", *(f"{share:+.0%}" for share in shares.values())]
+        )
+        yield Row(name, "", "", result, "10 µs; 10% at 256", one < 10e-6 and shares[SLOTS] < 0.1)
     for forms in (("axis_angle", "quat_xyzw"), ("rot6d", "axis_angle")):
         rates = timer.rates(conversions(*forms, 1), conversions(*forms, SLOTS))
         one, many = (1e6 / statistics.median(each) for each in rates)

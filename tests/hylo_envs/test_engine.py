@@ -14,7 +14,7 @@ from hylo_core import TaskArray
 from hylo_envs.mujoco.physics import Physics
 from hylo_envs.mujoco.task import MujocoTask
 from hylo_envs.randomness import Random
-from hylo_gym.envs import Random, Task
+from hylo_gym.envs import Task
 from tests.rollouts import BUILTIN_NAMES, REACH, assert_same, flat, play, random_actions, task_of
 from tests.toys import ROCKET, Rocket
 

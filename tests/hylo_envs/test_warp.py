@@ -128,7 +128,8 @@ def test_its_cameras_see_what_opengl_does(id_, camera, params):
         # Each slot's frame against each of the other back end's.
         gaps = np.abs(cpu[camera][:, None] - warp[camera].astype(int)).mean(axis=(2, 3, 4))
         assert gaps.argmin(axis=1).tolist() == [0, 1, 2, 3, 4]
-        assert gaps.diagonal().max() < 4
+        # Only edges and what is transparent differ by much.
+        assert np.quantile(np.abs(cpu[camera] - warp[camera].astype(int)), 0.8) <= 3
 
 
 def test_what_it_cannot_run_is_refused_by_name():

@@ -27,14 +27,12 @@ def damped_steps(
 ) -> np.ndarray:
     """Return the `(joints, n)` steps nearest to `drift` that make a `(6, n)` `twist`."""
     # The system (J Jᵀ + damping) x = twist - J drift, with its right side as a seventh column.
-    system = np.zeros((_TWIST, _TWIST + 1, twist.shape[1]))
-    system[:, _TWIST] = twist
-    system.reshape(-1, twist.shape[1])[:: _TWIST + 2] = damping  # the diagonal
     rows = np.concatenate([columns, -drift[:, None]], axis=1)
-    for column, row in zip(columns[:, :, None], rows, strict=True):
-        system += column * row
-    for k in range(_TWIST):  # Gauss-Jordan. A positive definite system needs no pivoting
-        pivot = system[k, k + 1 :] / system[k, k]
-        system[:, k + 1 :] -= system[:, k, None] * pivot
-        system[k, k + 1 :] = pivot
+    system = np.add.reduce(columns[:, :, None] * rows[:, None])  # an outer axis adds in order
+    system[:, _TWIST] += twist
+    system.reshape(-1, twist.shape[1])[:: _TWIST + 2] += damping  # the diagonal
+    for k, row in enumerate(system):  # Gauss-Jordan. A positive definite system needs no pivoting
+        pivot = row / row[k]
+        system -= system[:, k, None] * pivot
+        row[...] = pivot
     return functools.reduce(np.add, (columns * system[:, _TWIST]).swapaxes(0, 1), drift)

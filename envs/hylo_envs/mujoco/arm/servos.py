@@ -52,8 +52,13 @@ class Arm:
 
     def opening(self) -> np.ndarray:
         """Return `(n, 1)` values, from 0 (closed) to 1 (open)."""
-        shares = (self._qpos[:, self._fingers] - self._closed) / self._travel
-        return ((shares[:, :1] + shares[:, 1:]) / 2).clip(0, 1)
+        left, right = (
+            (self._qpos[:, column] - closed) / travel
+            for column, closed, travel in zip(
+                self._fingers, self._closed, self._travel, strict=True
+            )
+        )
+        return np.minimum(np.maximum((left + right) / 2, 0), 1)[:, None]
 
     def drive(self, steps: np.ndarray, opening: np.ndarray) -> None:
         """Aim from the measured angles, not the last command: the observation is a Markov state."""
