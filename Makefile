@@ -39,6 +39,8 @@ bench: $(VENV)/has-bench
 
 docs: $(VENV)/has-dev
 	$(BIN)/python docs/make_arm_cards.py
+	$(BIN)/python docs/make_api.py
+	$(BIN)/python docs/make_chart.py
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)

@@ -7,7 +7,7 @@ import contextlib
 from collections.abc import Iterator
 
 import hylo_gym
-from benchmarks.replays import Episodes
+from benchmarks.bare import KeptRun
 from benchmarks.timing import Row, Timer, Workload
 from benchmarks.workloads import Run, envpool
 
@@ -25,7 +25,7 @@ def run(timer: Timer) -> Iterator[Row]:
     description = hylo_gym.describe(PICK)
     policies = {"random actions": None, "the expert": hylo_gym.expert(PICK)}
     for name, policy in policies.items():
-        recording, ours = Episodes(PICK, SLOTS, policy), f"PickCube, {SLOTS} slots, {name}"
+        recording, ours = KeptRun(PICK, SLOTS, policy), f"PickCube, {SLOTS} slots, {name}"
         yield timer.ratio(
             f"{ours}, vs EnvPool's {PANDA}, in simulated seconds",
             in_simulated_seconds(recording.through_env(), 1 / description.spec.control_hz),

@@ -6,8 +6,8 @@ from functools import partial
 
 import gymnasium as gym
 
-from benchmarks.replays import Episodes
-from benchmarks.same_work import COPIES, USUAL
+from benchmarks.bare import KeptRun
+from benchmarks.same_work import COPIES, USUAL, register
 from benchmarks.timing import Row, Timer, Workload
 from benchmarks.workloads import envpool, envpool_async, vector
 
@@ -40,13 +40,14 @@ def against_best(timer: Timer, name: str, ours: str, modes: Modes, target: float
 
 
 def run(timer: Timer) -> Iterator[Row]:
+    register()
     for theirs, ours in COPIES.items():
         name = f"{theirs} on our engine, vs"
         yield against_best(
             timer, f"{name} EnvPool", ours, envpool_modes(theirs), OVER_ENVPOOL[theirs]
         )
         yield against_best(timer, f"{name} Gymnasium", ours, vectorisers(theirs), 2)
-        episodes = Episodes(ours, SLOTS)
+        episodes = KeptRun(ours, SLOTS)
         sides = episodes.through_env(), episodes.on_bare_physics()
         yield timer.ratio(f"{name} bare mujoco.batch", *sides, None)
     for ours, usual in USUAL.items():

@@ -1,6 +1,7 @@
 """Ten million checked steps over the built-in tasks, with resets, snapshots and renders."""
 
 import contextlib
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -48,7 +49,7 @@ def visit(envs: gym.vector.VectorEnv, random: np.random.Generator) -> int:
 def disturb(envs: gym.vector.VectorEnv, random: np.random.Generator) -> None:
     """Move some episodes to other slots, draw one at both ends, and reset some others."""
     batch = envs.unwrapped.native
-    sources, targets, fresh = random.choice(np.flatnonzero(batch.running), (3, 2), replace=False)
+    sources, targets, fresh = random.choice(SLOTS, (3, 2), replace=False)
     batch.restore_batch(batch.snapshot_batch(sources), targets)
     camera, slots = random.choice(batch.cameras()), np.array([sources[0], targets[0]])
     frames = batch.render_batch(str(camera), width=48, height=32, env_ids=slots)
@@ -60,17 +61,16 @@ def disturb(envs: gym.vector.VectorEnv, random: np.random.Generator) -> None:
 def soak(steps: int) -> tuple[int, list[Usage]]:
     """Return the simulator errors, and the usage after each tour of all ids.
 
-    Each id has an env that lasts. On each tour, one is also closed and made again.
+    Each id has an env that lasts. On each tour, a small one is also made, drawn and closed.
     """
     random, process, errors, usage = np.random.default_rng(0), psutil.Process(), 0, []
-    envs = {id_: gym.make_vec(id_, SLOTS, terminate_on_success=False) for id_ in IDS}
-    with contextlib.ExitStack() as closing:
-        closing.callback(lambda: [each.close() for each in envs.values()])
-        for tour in range(-(-steps // (len(IDS) * SLOTS * STEPS))):
-            renewed = IDS[tour % len(IDS)]
-            envs.pop(renewed).close()
-            envs[renewed] = gym.make_vec(renewed, SLOTS)
-            errors += sum(visit(each, random) for each in envs.values())
+    with contextlib.ExitStack() as stack:
+        envs = [stack.enter_context(contextlib.closing(gym.make_vec(id_, SLOTS))) for id_ in IDS]
+        for tour in range(math.ceil(steps / (len(IDS) * SLOTS * STEPS))):
+            with gym.make(IDS[tour % len(IDS)], render_mode="rgb_array") as passing:
+                passing.reset()
+                passing.render()
+            errors += sum(visit(each, random) for each in envs)
             size = process.memory_info().rss / 1e6
             usage.append(Usage(size, process.num_threads(), process.num_fds()))
     return errors, usage

@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium as gym
 
 import hylo_gym
-from benchmarks.replays import Episodes
+from benchmarks.bare import KeptRun
 from benchmarks.timing import SIZES, Row, Timer, by_size
 from benchmarks.workloads import sb3, vector
 from hylo_envs.mujoco.arm.controllers import CONTROLLERS
@@ -19,7 +19,7 @@ MUJOCO_IDS = [id_ for id_, entry in ids.items() if entry.name.startswith("mujoco
 
 def against_bare(timer: Timer, name: str, id_: str, **keywords: Any) -> Row:
     def sides(slots: int) -> tuple[Any, Any]:
-        episodes = Episodes(id_, slots, **keywords)
+        episodes = KeptRun(id_, slots, **keywords)
         return episodes.through_env(), episodes.on_bare_physics()
 
     return by_size(timer, f"{name}, vs bare", sides, 0.9)

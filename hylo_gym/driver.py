@@ -46,8 +46,6 @@ class Driver:
         obs_mode: str | None = None,
         **keywords: Any,
     ) -> None:
-        if keywords.get("cameras") and obs_mode == "state":
-            raise ConfigError('obs_mode="state" has no room for cameras. Leave obs_mode out.')
         self.batch = open_batch(factory, batch_size, **keywords)
         tasks = tasks_of(self.batch, factory)
         own = choose_task(tasks, id_task) if tasks or task is None else None
@@ -58,10 +56,7 @@ class Driver:
         self.batch.set_horizon(Horizon(lifted=own if id_horizon else None))
         self._allowed_steps = id_horizon or MAX_STEPS  # beyond which a task is cut short unasked
         spec = self.batch.spec()
-        has_images = keywords.get("cameras") or keywords.get("preset") or not spec.observation.state
-        self.format = ObservationFormat(
-            spec.observation, obs_mode or ("dict" if has_images else "state")
-        )
+        self.format = ObservationFormat(spec.observation, obs_mode, keywords)
         self.description = Description(
             spec,
             self.batch.details(),

@@ -1,5 +1,6 @@
 """Native observations in Gymnasium's forms: one flat Box, or one flat Dict."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,19 @@ from hylo_core.errors import unknown
 from hylo_wrappers.description import gym_key, state_box
 
 
+def asks_for_images(keywords: Mapping[str, Any]) -> bool:
+    return bool(keywords.get("cameras") or keywords.get("preset"))
+
+
 class ObservationFormat:
     """The space of one slot, and the conversion of a batch's rows into it."""
 
-    def __init__(self, spec: ObservationSpec, obs_mode: str) -> None:
+    def __init__(
+        self, spec: ObservationSpec, obs_mode: str | None, keywords: Mapping[str, Any]
+    ) -> None:
+        if keywords.get("cameras") and obs_mode == "state":
+            raise ConfigError('obs_mode="state" has no room for cameras. Leave obs_mode out.')
+        obs_mode = obs_mode or ("dict" if asks_for_images(keywords) or not spec.state else "state")
         if obs_mode not in ("state", "dict"):
             raise ConfigError(unknown("obs_mode", obs_mode, ["state", "dict"]))
         layout = Layout(spec.state)

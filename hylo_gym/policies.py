@@ -13,6 +13,8 @@ from hylo_gym.registry import Entry, resolve
 
 
 class Policy(Protocol):
+    """A batched callable, from observations, starts and instructions to actions."""
+
     def __call__(
         self, observations: Any, starts: np.ndarray, instructions: Sequence[str | None], /
     ) -> np.ndarray:

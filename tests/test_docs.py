@@ -1,6 +1,7 @@
 """The examples in the docs run, and the links between pages lead somewhere."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -22,3 +23,8 @@ def test_the_examples_run(page):
 def test_the_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_api_reference_is_what_its_script_writes():
+    script = runpy.run_path(str(ROOT / "docs" / "make_api.py"))
+    assert script["PAGE"].read_text("utf-8") == script["page"](), "Run `make docs`."

@@ -9,10 +9,15 @@ import pytest
 from scipy.stats import ks_2samp
 
 import hylo_gym
-from benchmarks.same_work import COPIES, USUAL
+from benchmarks.same_work import COPIES, USUAL, register
 from hylo_core import Action
 from hylo_gym.cli import main
 from tests.rollouts import flat, random_actions, task_of
+
+
+@pytest.fixture(autouse=True)
+def _registered(_own_folder_and_registry):
+    register()
 
 
 def twins(ours, theirs, seed):

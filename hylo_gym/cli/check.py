@@ -10,7 +10,7 @@ import hylo_core
 import hylo_gym
 from hylo_core import CapabilityError, TaskSpec
 from hylo_core.remote.placement import Placement
-from hylo_gym.cli.terminal import add_environment, add_keywords
+from hylo_gym.cli.arguments import add_environment, add_keywords
 from hylo_gym.native import open_batch
 from hylo_gym.policies import Policy
 from hylo_gym.registry import resolve

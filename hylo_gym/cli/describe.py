@@ -4,7 +4,8 @@ import argparse
 import json
 
 import hylo_gym
-from hylo_gym.cli.terminal import add_environment, add_keywords, print_table
+from hylo_gym.cli.arguments import add_environment, add_keywords
+from hylo_gym.cli.terminal import print_table
 from hylo_wrappers.description import Description
 
 

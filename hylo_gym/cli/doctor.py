@@ -7,13 +7,12 @@ import platform
 import subprocess
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from hylo_core.cores import usable_cores
-from hylo_core.remote import runtimes
 from hylo_gym.cli.terminal import print_table
-from hylo_gym.runtimes.recipes import BY_HAND, RECIPES
+from hylo_gym.runtimes.managing import statuses
+from hylo_gym.runtimes.recipes import RECIPES
 from hylo_gym.versions import package_versions
 
 _EXTRAS = {
@@ -83,16 +82,10 @@ def _extras() -> Iterator[Finding]:
 
 
 def _runtimes() -> Iterator[Finding]:
-    for name in dict.fromkeys([*RECIPES, *BY_HAND, *runtimes.names()]):
-        check, runtime = f"runtime {name}", runtimes.find(name)
-        fix = "hylo-gym runtime " + (
-            f"install {name}" if name in RECIPES else f"add {name} --python PATH"
-        )
-        if runtime is None:
-            yield Finding(check, "absent", fix)
-        elif Path(runtime.python).exists():
-            yield Finding(check, "ok", runtime.python)
+    for name, status, python in statuses():
+        how = f"install {name}" if name in RECIPES else f"add {name} --python PATH"
+        check, fix = f"runtime {name}", f"hylo-gym runtime {how}"
+        if status == "interpreter missing":
+            yield Finding(check, "broken", f"{python} is gone. Remove the runtime, then run: {fix}")
         else:
-            yield Finding(
-                check, "broken", f"{runtime.python} is gone. Remove the runtime, then run: {fix}"
-            )
+            yield Finding(check, "ok" if python else "absent", python or fix)

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from hylo_gym.cli.episodes import add_job, run_job
-from hylo_gym.cli.terminal import positive_integer
+from hylo_gym.cli.arguments import positive_integer
+from hylo_gym.cli.jobs import add_job, run_job
 from hylo_gym.evaluation.evaluating import evaluate
 
 

@@ -2,7 +2,7 @@
 
 import argparse
 
-from hylo_gym.cli.episodes import add_recording, replay_arguments
+from hylo_gym.cli.replay import add_recording, replay_arguments
 from hylo_gym.cli.terminal import with_progress
 from hylo_gym.recording.exports import to_lerobot, to_minari
 

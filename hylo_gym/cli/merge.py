@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from hylo_core import ConfigError
-from hylo_gym.cli.episodes import print_report
+from hylo_gym.cli.reports import print_report
 from hylo_gym.evaluation.report import Report, merge
 
 

@@ -2,7 +2,8 @@
 
 import argparse
 
-from hylo_gym.cli.episodes import add_job, add_picture, run_job
+from hylo_gym.cli.arguments import add_picture
+from hylo_gym.cli.jobs import add_job, run_job
 from hylo_gym.viewing.playing import play
 
 

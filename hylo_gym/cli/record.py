@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from hylo_gym.cli.episodes import add_job, run_job
+from hylo_gym.cli.jobs import add_job, run_job
 from hylo_gym.recording.recording import record
 
 

@@ -3,10 +3,17 @@
 import argparse
 import json
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from hylo_core import RecordingError
-from hylo_gym.cli.episodes import add_picture, add_recording, replay_arguments
+from hylo_gym.cli.arguments import (
+    add_keywords,
+    add_picture,
+    positive_integer,
+    refuse_keywords,
+    with_keywords,
+)
 from hylo_gym.cli.terminal import with_progress
 from hylo_gym.recording.replaying import Replay
 
@@ -17,6 +24,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_recording(parser)
     add_picture(parser)
     parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_recording(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("recording", type=Path, metavar="FILE", help="from `hylo-gym record`")
+    parser.add_argument("--env", dest="id", metavar="ID", help="default: the one that it names")
+    parser.add_argument("--episodes", type=positive_integer, help="only the first so many")
+    parser.add_argument(
+        "--only",
+        dest="outcomes",
+        choices=("success", "failure", "sim_error"),
+        help="only the episodes that ended so",
+    )
+    parser.add_argument(
+        "--trust", action="store_true", help="let the file name code to import, or files to open"
+    )
+    add_keywords(parser)
+
+
+def replay_arguments(options: Any, *names: str) -> dict[str, Any]:
+    refuse_keywords(options.keywords, Replay)
+    return with_keywords(options, "id", "episodes", "outcomes", "trust", *names)
 
 
 def run(options: argparse.Namespace) -> int:

@@ -4,7 +4,6 @@ import argparse
 import json
 from pathlib import Path
 
-from hylo_core.remote import runtimes
 from hylo_gym.cli.terminal import console, print_table, sigterm_as_ctrl_c
 from hylo_gym.runtimes import managing
 from hylo_gym.runtimes.recipes import RECIPES
@@ -69,13 +68,7 @@ def _remove(options: argparse.Namespace) -> None:
 
 
 def _list(options: argparse.Namespace) -> None:
-    headings, rows = ("name", "status", "python"), []
-    for name in dict.fromkeys([*RECIPES, *runtimes.names()]):
-        if (runtime := runtimes.find(name)) is None:
-            rows.append((name, "not installed", ""))
-        else:
-            status = "ready" if Path(runtime.python).exists() else "interpreter missing"
-            rows.append((name, status, runtime.python))
+    headings, rows = managing.Status._fields, managing.statuses()
     if options.json:
         print(json.dumps([dict(zip(headings, row, strict=True)) for row in rows], indent=2))
     else:

@@ -17,7 +17,7 @@ from hylo_core.envserver.websocket_server import WebSocketServer
 from hylo_core.envserver.wire import MAX_CONNECTIONS, PORT
 from hylo_core.remote.launch import Launch, launch_of
 from hylo_core.remote.placement import Placement, read_token
-from hylo_gym.cli.terminal import add_environment, add_keywords, positive_integer
+from hylo_gym.cli.arguments import add_environment, add_keywords, positive_integer
 from hylo_gym.native import open_batch
 from hylo_gym.registry import resolve
 

@@ -1,82 +1,16 @@
-"""What the subcommands share: argument types, and tables."""
+"""Tables and progress bars."""
 
-import argparse
 import contextlib
-import inspect
-import json
 import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from hylo_core import ConfigError
-
 T = TypeVar("T")
-
-
-def add_environment(parser: Any, **options: Any) -> None:
-    parser.add_argument(
-        "environment",
-        metavar="ID",
-        help="an id or name from `hylo-gym list`, or module:Id, module:attr or file.py:Class",
-        **options,
-    )
-
-
-def add_tasks(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--tasks", metavar="FILE", help="a task file, or all; default: the id's task"
-    )
-
-
-def add_keywords(parser: argparse.ArgumentParser) -> None:
-    """Gather the environment's keywords in `options.keywords`."""
-    parser.set_defaults(keywords={})
-    parser.add_argument(
-        "--keywords",
-        type=_json_object,
-        action=_Keywords,
-        metavar="JSON",
-        help="""for the environment, such as '{"threads": 1}'""",
-    )
-    parser.add_argument(
-        "--runtime",
-        type=lambda runtime: {"runtime": runtime},
-        action=_Keywords,
-        metavar="RUNTIME",
-        help="run the environment in a named runtime, or under another interpreter",
-    )
-
-
-class _Keywords(argparse.Action):
-    def __call__(self, parser: Any, namespace: Any, values: Any, option: Any = None) -> None:
-        namespace.keywords = {**namespace.keywords, **values}
-
-
-def refuse_keywords(keywords: dict[str, Any], *functions: Callable[..., Any]) -> None:
-    """`--keywords` is for the env, and `functions` would take these as their own arguments."""
-    own = {name for function in functions for name in inspect.signature(function).parameters}
-    if clashes := sorted(keywords.keys() & own):
-        raise ConfigError(f"--keywords is for the env, so not for {clashes[0]}. See --help.")
-
-
-def _json_object(text: str) -> dict[str, Any]:
-    with contextlib.suppress(ValueError):
-        if isinstance(value := json.loads(text), dict):
-            return value
-    raise argparse.ArgumentTypeError(f"""expected JSON such as '{{"threads": 1}}', not {text}""")
-
-
-def positive_integer(text: str) -> int:
-    """Read a count as people type it: 200000, 200_000 or 2e5."""
-    value = float(text)
-    if not value.is_integer() or value < 1:
-        raise ValueError(text)
-    return int(value)
 
 
 def console(stderr: bool = False) -> Console:

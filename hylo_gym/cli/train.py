@@ -8,14 +8,14 @@ from typing import Any
 
 from hylo_core import ConfigError
 from hylo_gym import runs
-from hylo_gym.cli.terminal import (
+from hylo_gym.cli.arguments import (
     add_environment,
     add_keywords,
     add_tasks,
     positive_integer,
     refuse_keywords,
-    with_progress,
 )
+from hylo_gym.cli.terminal import with_progress
 from hylo_gym.evaluation.evaluating import evaluate
 from hylo_gym.evaluation.job import Job
 from hylo_gym.recipes import RECIPES

@@ -15,8 +15,8 @@ from hylo_core.remote.placement import Placement
 from hylo_core.seeds import split_base
 from hylo_gym.evaluation.choosing import choose_policy
 from hylo_gym.evaluation.episode_table import ROW
-from hylo_gym.evaluation.playing import finished_episodes
 from hylo_gym.evaluation.report import Plan
+from hylo_gym.evaluation.rollout import finished_episodes
 from hylo_gym.policies import Policy
 from hylo_gym.recipes import Recipe
 from hylo_gym.registry import INTERFACE_KEYWORDS, resolve

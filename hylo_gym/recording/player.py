@@ -64,9 +64,7 @@ class Player:
                 f"The recording has the state keys {then[0][:-2]} and actions of shape {then[1]}, "
                 f"and this env has {now[0][:-2]} and {now[1]}."
             )
-        self.format = ObservationFormat(
-            spec.observation, obs_mode or ("dict" if spec.observation.cameras else "state")
-        )
+        self.format = ObservationFormat(spec.observation, obs_mode, self._keywords)
 
     def replay(self, takes: Sequence[Take]) -> list[Trajectory]:
         """Run up to a batch of episodes side by side."""

@@ -17,6 +17,7 @@ from hylo_gym import registry
 from hylo_gym.evaluation.episode_table import OUTCOMES
 from hylo_gym.evaluation.job import MAX_EPISODES
 from hylo_gym.native import load_if_here, tasks_of
+from hylo_gym.observations import asks_for_images
 from hylo_gym.recipes import Recipe
 from hylo_gym.recording.file import RecordingFile
 from hylo_gym.recording.player import Player, Trajectory
@@ -66,7 +67,7 @@ class Replay:
             self._refuse(f"the env {self.header.id!r:.200}, which isn't registered. Name the env")
         self.entry = registry.resolve(self.id)
         self.keywords = {**self._stored_keywords(keywords), **keywords}
-        has_images = self.keywords.get("cameras") or self.keywords.get("preset")
+        has_images = asks_for_images({**self.entry.keywords, **self.keywords})
         usual = 1 if has_images else Recipe(**self.entry.recipe).slots  # whole episodes are held
         self._slots = 1 if video else min(usual if num_envs is None else num_envs, self._count or 1)
 

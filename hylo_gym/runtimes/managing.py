@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from hylo_core import ConfigError, EnvironmentFault
 from hylo_core.errors import require, unknown
@@ -24,6 +25,12 @@ import importlib.util, sys
 needed = ["numpy", "pydantic"] + ["eval_type_backport"] * (sys.version_info < (3, 10))
 print(*[name for name in needed if not importlib.util.find_spec(name)])
 """
+
+
+class Status(NamedTuple):
+    name: str
+    status: Literal["ready", "not installed", "interpreter missing"]
+    python: str
 
 
 def install(name: str, variables: Mapping[str, str], announce: Callable[[str], None]) -> Runtime:
@@ -81,6 +88,18 @@ def remove(name: str) -> None:
         raise ConfigError(unknown("runtime", name, runtimes.names()))
     record.unlink(missing_ok=True)
     _delete_builds(name, sparing=[])
+
+
+def statuses() -> list[Status]:
+    """Return that of each runtime which hylo-gym knows of, or which was added."""
+
+    def of(name: str) -> Status:
+        if (runtime := runtimes.find(name)) is None:
+            return Status(name, "not installed", "")
+        is_there = Path(runtime.python).exists()
+        return Status(name, "ready" if is_there else "interpreter missing", runtime.python)
+
+    return [of(name) for name in dict.fromkeys([*RECIPES, *BY_HAND, *runtimes.names()])]
 
 
 def assets_variable(name: str, folder: Path) -> dict[str, str]:

@@ -15,7 +15,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import hylo_gym
 from hylo_core import ConfigError
 from hylo_gym.cli import main
-from hylo_gym.sb3 import VecEnv, resume, train, training
+from hylo_gym.sb3 import VecEnv, resume, session, train
 from tests import toys
 from tests.rollouts import REACH
 
@@ -73,7 +73,7 @@ def test_a_crashed_run_resumes_from_its_last_save(algorithm, monkeypatch):
         if steps > 500:
             raise MemoryError
 
-    monkeypatch.setattr(training, "_SAVE_EVERY", 0)
+    monkeypatch.setattr(session, "_SAVE_EVERY", 0)
     settings = SMALL | {"steps": 640}
     with pytest.raises(MemoryError):
         train(REACH, algorithm.__name__, out="run", settings=settings, progress=crash)

@@ -14,7 +14,7 @@ SEED = 20_270_104  # no part of the product was tuned on it
 _MAX_STEPS, _MAX_WORK = 150, 2**17  # so 4,096 slots take a reset and 32 steps
 
 
-class Episodes:
+class KeptRun:
     """A horizon's worth of steps, kept so that no side is timed on the policy. Default: random."""
 
     def __init__(

@@ -1,0 +1,73 @@
+"""Write api.md from the public names' signatures and docstrings. Run it with `make docs`."""
+
+import importlib
+import inspect
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+PAGE = Path(__file__).with_name("api.md")
+# Each public module, and the page that explains it.
+MODULES = {
+    "hylo_gym": "gymnasium",
+    "hylo_gym.wrappers": "wrappers",
+    "hylo_gym.sb3": "training",
+    "hylo_gym.envs": "writing-a-task",
+    "hylo_gym.keyed": "relayrl",
+    "hylo_core": "protocol",
+}
+
+
+def parameters(thing: Any) -> str:
+    """Names and simple defaults. Annotations are left to the editor, since they vary by Python."""
+    if inspect.isclass(thing) and issubclass(thing, BaseModel):
+        return f"({', '.join(thing.model_fields)})"
+    if inspect.isclass(thing) and issubclass(thing, tuple):
+        return f"({', '.join(thing._fields)})"
+    function = thing.__init__ if inspect.isclass(thing) else thing
+    if not inspect.isfunction(function) or getattr(thing, "_is_protocol", False):
+        return ""
+    listed = []
+    for each in inspect.signature(function).parameters.values():
+        is_plain = each.default is each.empty or isinstance(each.default, int | float | str | None)
+        default = each.default if is_plain else ...
+        listed.append(each.replace(annotation=each.empty, default=default))
+    shown = inspect.Signature(listed[inspect.isclass(thing) :])
+    return str(shown).replace("Ellipsis", "…")
+
+
+def row(name: str, thing: Any) -> str:
+    is_ours = (inspect.isclass(thing) or inspect.isfunction(thing)) and "hylo" in thing.__module__
+    if not is_ours or not thing.__doc__:
+        return f"| `{name}` | |"
+    summary = " ".join(inspect.cleandoc(thing.__doc__).split("\n\n")[0].split())
+    return f"| `{name}{parameters(thing)}` | {summary.replace('|', '/')} |"
+
+
+def page() -> str:
+    lines = [
+        "# API reference",
+        "",
+        "Every public name. `make docs` writes this page from the docstrings, which `help()` shows "
+        "in full.",
+    ]
+    for name, manual in MODULES.items():
+        module = importlib.import_module(name)
+        lines += [
+            "",
+            f"## {name}",
+            "",
+            f"See [the manual]({manual}.md).",
+            "",
+            "| Name | |",
+            "|---|---|",
+        ]
+        lines += [
+            row(each, getattr(module, each)) for each in sorted(module.__all__, key=str.lower)
+        ]
+    return "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), "utf-8")
