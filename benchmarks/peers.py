@@ -1,4 +1,4 @@
-"""The comparisons in which both sides do the same work. tests/test_same_work.py proves that."""
+"""The same work on both sides, which tests/test_same_work.py checks for all but EnvPool's."""
 
 import statistics
 from collections.abc import Callable, Iterator, Mapping

@@ -26,7 +26,8 @@ def visit(envs: gym.vector.VectorEnv, random: np.random.Generator) -> int:
     """Return the number of simulator errors, which are allowed as long as they are reported."""
     batch, errors = envs.unwrapped.native, 0
     envs.reset(seed=int(random.integers(2**63)))
-    world, period = batch.simulator.world, 1 / batch.spec().control_hz
+    world, task = batch.simulator.world, batch.simulator.task
+    period = 1 / batch.spec().control_hz
     for step in range(STEPS):
         if step % 8 == 0:  # held for a while, so that arms reach the table and their limits
             actions = random.uniform(envs.action_space.low, envs.action_space.high)
@@ -36,7 +37,7 @@ def visit(envs: gym.vector.VectorEnv, random: np.random.Generator) -> int:
         if not (np.isfinite(observations).all() and np.isfinite(rewards).all()):
             raise RuntimeError("A step gave something that isn't finite.")
         # MuJoCo's own restart would set its clock back.
-        clock = world.batch.bind("time") if hasattr(world, "batch") else batch.steps * period
+        clock = world.batch.bind("time") if hasattr(world, "batch") else task.steps * period
         if not (
             truncated[diverged].all() and np.allclose(clock, (batch.steps - diverged) * period)
         ):

@@ -33,7 +33,7 @@ def through_env(id_: str, slots: int, backend: str) -> Run:
 
 @contextlib.contextmanager
 def bare(id_: str, slots: int) -> Run:
-    """Our model, options and controls in one graph. Nothing leaves the device, and none resets."""
+    """Our model and controls in one graph, with no copy, no reset and no deterministic mode."""
     with contextlib.closing(gym.make_vec(id_, slots)) as envs:
         envs.reset(seed=0)
         physics, controls = envs.native.simulator.world, []
@@ -42,7 +42,7 @@ def bare(id_: str, slots: int) -> Run:
             envs.step(action)
             controls.append(wp.array(np.array(physics.ctrl), dtype=float))
     model, data = mjw.put_model(physics.model), mjw.make_data(physics.model, slots)
-    model.opt.deterministic, model.opt.warn_overflow = int(mjw.DeterminismType.ALL), 0
+    model.opt.warn_overflow = 0
 
     def advance() -> None:
         for _ in range(physics.substeps):
@@ -62,6 +62,8 @@ def bare(id_: str, slots: int) -> Run:
         return STEPS * slots
 
     yield run
+    if not np.isfinite(data.qpos.numpy()).all():
+        raise RuntimeError("Bare Warp diverged, so it timed other work.")
 
 
 def run(timer: Timer) -> Iterator[Row]:

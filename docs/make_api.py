@@ -17,6 +17,13 @@ MODULES = {
     "hylo_gym.keyed": "relayrl",
     "hylo_core": "protocol",
 }
+# The names that can have no docstring.
+VALUES = {
+    "Arrays": "The type of a dict of `(n, …)` arrays.",
+    "EpisodeReturn": "The type of a function from an Episode to its score.",
+    "PANDA": "The default Robot: a Franka Panda.",
+    "TermValues": "The type of a dict with a number or an `(n,)` array for each reward term.",
+}
 
 
 def parameters(thing: Any) -> str:
@@ -38,9 +45,8 @@ def parameters(thing: Any) -> str:
 
 
 def row(name: str, thing: Any) -> str:
-    is_ours = (inspect.isclass(thing) or inspect.isfunction(thing)) and "hylo" in thing.__module__
-    if not is_ours or not thing.__doc__:
-        return f"| `{name}` | |"
+    if name in VALUES:
+        return f"| `{name}` | {VALUES[name]} |"
     summary = " ".join(inspect.cleandoc(thing.__doc__).split("\n\n")[0].split())
     return f"| `{name}{parameters(thing)}` | {summary.replace('|', '/')} |"
 

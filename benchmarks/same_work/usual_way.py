@@ -33,8 +33,11 @@ class Usual(MujocoEnv):
         return model, mujoco.MjData(model)
 
     def simulate(self, controls: np.ndarray) -> None:
-        self.do_simulation(controls, self.frame_skip)
-        mujoco.mj_step1(self.model, self.data)  # so that poses are up to date, as ours are
+        """Leave the poses up to date, as ours are, with no stage worked out twice."""
+        self.data.ctrl = controls
+        mujoco.mj_step2(self.model, self.data)
+        mujoco.mj_step(self.model, self.data, self.frame_skip - 1)
+        mujoco.mj_step1(self.model, self.data)
 
     def reset_model(self) -> np.ndarray:
         self.arrange()

@@ -206,7 +206,7 @@ class Engine(Simulator):
             for name, paid in zip(task.reward_terms, self._rewards.paid.T, strict=True):
                 info[REWARD_PREFIX + name] = np.where(is_paid, paid, 0.0)
         judged = None if task.has_success else self._predicates.judged.copy()
-        success = outcome.success.copy()
+        success = outcome.success.copy() if judged is None else outcome.success & judged
         return BatchedStepResult(observation, reward, failed, diverged, success, info, None, judged)
 
     def _flatten(self, state: Arrays) -> np.ndarray:

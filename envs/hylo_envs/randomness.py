@@ -41,7 +41,10 @@ class Random:
         own = Random(derive(self._keys[:, 0], self._next(0).view(np.uint64)))
         rows = draw(own)
         for _ in range(_ATTEMPTS):
-            if not (refused := ~accept(rows)).any():
+            refused = np.logical_not(accept(rows))
+            if refused.shape != (len(rows),):
+                raise ConfigError(f"accept must return one flag for each row, not {refused.shape}.")
+            if not refused.any():
                 return rows
             rows[refused] = draw(own)[refused]
         raise ConfigError(f"Random.until drew {_ATTEMPTS} times, and nothing was accepted.")

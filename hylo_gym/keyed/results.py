@@ -10,11 +10,15 @@ Info = dict[str, Any]
 
 
 class Kind(enum.StrEnum):
+    """Which of the two handles one is."""
+
     SCALAR = "scalar"
     VECTOR = "vector"
 
 
 class Reset(NamedTuple):
+    """The start of an episode."""
+
     observation: bytes
     mask: bytes | None
     info: Info
@@ -43,4 +47,5 @@ EpisodeReturn = Callable[[Episode], float]
 
 
 def total_reward(episode: Episode) -> float:
+    """Score an episode by the sum of its rewards."""
     return float(episode.rewards.sum())

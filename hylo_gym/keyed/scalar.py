@@ -15,6 +15,8 @@ from hylo_gym.policies import Policy
 
 
 class ScalarHandle(Handle):
+    """The handle of one `gymnasium.Env`."""
+
     kind = Kind.SCALAR
 
     def __init__(self, env: gym.Env[Any, Any], episode_return: EpisodeReturn) -> None:

@@ -20,6 +20,8 @@ from hylo_wrappers.description import needs_dict_infos
 
 
 class VectorHandle(Handle):
+    """The handle of a `VectorEnv`."""
+
     kind = Kind.VECTOR
 
     def __init__(

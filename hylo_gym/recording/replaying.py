@@ -29,7 +29,7 @@ _OF_THE_EPISODES = {*registry.INTERFACE_KEYWORDS, "terminate_on_success"} - {"ob
 
 
 class Replay:
-    """Iterating runs the episodes in the order in which they ended. docs/recording.md has more."""
+    """Iterating over it runs a recording's episodes again, and yields a Trajectory for each."""
 
     def __init__(
         self,

@@ -204,6 +204,8 @@ def test_drawing_until_accepted_depends_on_no_other_row():
     together = draws(range(50))
     assert together[:, 0].min() > 0.9
     assert np.array_equal(together, np.vstack([draws([key]) for key in range(50)]))
+    with pytest.raises(hylo.ConfigError, match="one flag for each row"):
+        Random(np.zeros(1, np.uint64)).until(Random.uniform, lambda rows: True)
     with pytest.raises(hylo.ConfigError, match="nothing was accepted"):
         Random(np.zeros(1, np.uint64)).until(Random.uniform, lambda rows: rows > 1)
 

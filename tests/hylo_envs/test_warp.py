@@ -13,6 +13,7 @@ import hylo_gym
 from benchmarks.same_work.gymnasiums import Ant
 from hylo_core import ConfigError, SnapshotError
 from hylo_envs.mujoco.arm.pick_cube import PickCube
+from hylo_envs.mujoco.planar_reach import PlanarReach
 from hylo_gym.cli import main
 from hylo_gym.registry import resolve
 from tests.arm.arms import IDS, PICK, VARIED
@@ -82,6 +83,12 @@ def test_a_divergence_is_a_sim_error_in_that_slot_every_time():
         assert (before := seen) == pytest.approx(expected[0], abs=1e-5)
 
 
+def test_a_huge_speed_is_a_divergence_too():
+    (_, warp), _ = both(ROCKET, 2)
+    warp.native.simulator.world.qvel[1] = 1e12
+    assert warp.step(np.zeros((2, 2)))[3].tolist() == [False, True]
+
+
 def test_an_overflow_is_a_sim_error():
     class Cramped(PickCube):
         def build_model(self):
@@ -132,6 +139,27 @@ def test_its_cameras_see_what_opengl_does(id_, camera, params):
         assert np.quantile(np.abs(cpu[camera] - warp[camera].astype(int)), 0.8) <= 3
 
 
+def reading(field):
+    return lambda task: (PlanarReach.setup(task), task.physics.data(field))
+
+
+def varying(field, factor):
+    class Varying(PlanarReach):
+        def derive(self, slots):
+            self.physics.vary(field)[-1] = getattr(self.physics.model, field) * factor
+
+    return Varying
+
+
+@pytest.mark.parametrize("field", ["cam_pos", "cam_fovy", "geom_rgba"])
+def test_a_slot_is_drawn_with_its_own_model(field):
+    _, (plain, _) = both(REACH, 2, cameras={"top": (64, 64)})
+    _, varied = both(varying(field, 0.6), 2, cameras={"top": (64, 64)})
+    cpu, warp = (each["top"].astype(int) for each in varied)
+    assert np.abs(warp - cpu)[1].mean() < np.abs(warp - plain["top"])[1].mean() - 1
+    assert np.abs(warp - cpu)[0].mean() < 2
+
+
 def test_what_it_cannot_run_is_refused_by_name():
     class Pgs(PickCube):
         def build_model(self):
@@ -143,6 +171,12 @@ def test_what_it_cannot_run_is_refused_by_name():
         both(Pgs, 1)[0][1].step(np.zeros((1, 4)))
     with pytest.raises(ConfigError, match=r"share the model's opt\.gravity"):
         both(REACH, 1)[0][1].native.simulator.world.vary("opt.gravity")
+    with pytest.raises(ConfigError, match="on a mocap body"):
+        both(varying("geom_pos", 2), 1)
+    for field in ("site_xmat", "body_awake"):
+        counting = type("Reads", (PlanarReach,), {"setup": reading(field)})
+        with pytest.raises(ConfigError, match=f"has no {field}"):
+            both(counting, 1)[0][1].step(np.zeros((1, 2)))
     for id_, backend in (("hylo/PointReach-v0", "warp"), (REACH, "wrap")):
         with pytest.raises(ConfigError, match="Unknown backend"):
             gym.make(id_, backend=backend)

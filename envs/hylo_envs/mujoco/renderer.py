@@ -10,6 +10,7 @@ from hylo_envs.mujoco.canvas import Canvas
 from hylo_envs.mujoco.gl import gl_thread
 
 POSE_FIELDS = ("qpos", "mocap_pos", "mocap_quat")
+FOLLOWED_FIELDS = ("geom_size", "geom_pos")  # in which looks follow the simulated geoms
 
 
 class Renderer:
@@ -45,8 +46,8 @@ class Renderer:
         batch.get_data(slot, data)
         if self._geoms is not None:
             simulated, drawn = self._geoms
-            self._model.geom_size[drawn] = model.geom_size[simulated]
-            self._model.geom_pos[drawn] = model.geom_pos[simulated]
+            for field in FOLLOWED_FIELDS:
+                getattr(self._model, field)[drawn] = getattr(model, field)[simulated]
             for field in POSE_FIELDS:
                 setattr(self._data, field, getattr(data, field))
 

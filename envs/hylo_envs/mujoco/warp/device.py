@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import mujoco
@@ -20,7 +20,12 @@ VARIABLE_FIELDS = [
     for field in dataclasses.fields(mjw.Model)
     if getattr(field.type, "shape", ())[:1] == ("*",) and field.name in MODEL_FIELDS
 ]
-_DATA_FIELDS = {field.name for field in dataclasses.fields(mjw.Data)}
+
+
+def varied_fields(batch: Any) -> dict[str, np.ndarray]:
+    """Return those of which each slot has its own: by a task's writing, or by `mj_setConst`."""
+    fields = {name: batch.expanded(name) for name in VARIABLE_FIELDS}
+    return {name: values for name, values in fields.items() if values is not None}
 
 
 def put_model(model: mujoco.MjModel, varied: Collection[str], worlds: int) -> Any:
@@ -42,14 +47,10 @@ class Device:
         model: mujoco.MjModel,
         worlds: int,
         substeps: int,
-        outputs: Sequence[str],
+        outputs: Mapping[str, np.ndarray],
         varied: Collection[str],
         needs_forces: bool,
     ) -> None:
-        if missing := set(outputs) - _DATA_FIELDS:
-            raise ConfigError(
-                f'backend="warp" has no {min(missing)!r}. Read a sensor in its place.'
-            )
         self.varied, self.outputs = set(varied), tuple(outputs)
         self._substeps, self._needs_forces = substeps, needs_forces
         self._model = put_model(model, varied, worlds)
@@ -59,7 +60,7 @@ class Device:
         sizes = {name: getattr(model, name) for name in ("nconmax", "njmax")}
         self._data = mjw.make_data(model, worlds, **{k: v for k, v in sizes.items() if v > 0})
         self._state = wp.zeros((worlds, mujoco.mj_stateSize(model, _STATE)), dtype=float)
-        read = {name: getattr(self._data, name).view(float) for name in outputs}
+        read = {name: self._output(name, on_host) for name, on_host in outputs.items()}
         self._read = {"state": self._state, **read, "overflow": self._data.overflow.view(float)}
         self._packed = wp.zeros(sum(array.size for array in self._read.values()), dtype=float)
         is_gpu = self._packed.device.is_cuda
@@ -70,6 +71,14 @@ class Device:
         pieces = zip(self._read.items(), np.split(self._received.numpy(), ends[:-1]), strict=True)
         self.parts = {name: piece.reshape(array.shape) for (name, array), piece in pieces}
         self._graph: Any = None
+
+    def _output(self, field: str, on_host: np.ndarray) -> Any:
+        array = getattr(self._data, field, None)
+        if array is None or on_host.dtype.kind != "f" or array.view(float).size != on_host.size:
+            raise ConfigError(
+                f'backend="warp" has no {field} like MuJoCo\'s. Read a sensor instead.'
+            )
+        return array.view(float)
 
     def vary(self, fields: Mapping[str, np.ndarray]) -> None:
         for name, values in fields.items():

@@ -13,7 +13,7 @@ import numpy as np
 from hylo_core import ConfigError
 from hylo_core.batches import any_true
 from hylo_envs.mujoco.physics import WITH_FORCES, Physics
-from hylo_envs.mujoco.warp.device import VARIABLE_FIELDS, Device
+from hylo_envs.mujoco.warp.device import VARIABLE_FIELDS, Device, varied_fields
 from hylo_envs.mujoco.warp.renderer import WarpRenderer
 
 # A solver that ran out of iterations has only been less exact, as it may be on the CPU.
@@ -51,10 +51,25 @@ class WarpPhysics(Physics):
         super().refresh(slots)
         for field, values in self._outputs.items():
             values[slots] = self.batch.bind(field)[slots]
-        self._has_new_model = self._varies
+        self.resume(slots)
 
     def resume(self, slots: np.ndarray) -> None:
         self._has_new_model = self._varies
+        if self._varies:
+            self._refuse_moved_scenery(slots)
+
+    def _refuse_moved_scenery(self, slots: np.ndarray) -> None:
+        """Warp places what is fixed to the world once, for all worlds."""
+        model = self.model
+        is_fixed = (model.body_weldid == 0) & (model.body_mocapid[model.body_rootid] < 0)
+        for kind, rows in (("body", is_fixed), ("geom", is_fixed[model.geom_bodyid])):
+            for field in (f"{kind}_pos", f"{kind}_quat"):
+                own = self.batch.expanded(field)
+                if own is not None and (own[slots] != getattr(model, field))[:, rows].any():
+                    raise ConfigError(
+                        f'backend="warp" can\'t vary the {field} of something that is fixed to the '
+                        "world. Put it on a mocap body, and move that."
+                    )
 
     def step(self, moving: np.ndarray | None) -> dict[int, str]:
         if moving is not None and not any_true(moving):
@@ -62,7 +77,8 @@ class WarpPhysics(Physics):
         device = self._ready_device()
         device.step(self._state)
         faults = device.parts["overflow"].view(np.int32) & _FAULTS
-        faults[~np.isfinite(device.parts["state"]).all(axis=1)] |= mjw.OverflowType.BADQACC
+        is_sound = np.abs(device.parts["state"]) < mujoco.mjMAXVAL  # MuJoCo's own test. NaN fails
+        faults[~is_sound.all(axis=1)] |= mjw.OverflowType.BADQACC
         # Every world has moved, and the engine puts back those that hold still.
         broken = faults.nonzero()[0]
         for name, values in self.arrays().items():
@@ -76,16 +92,13 @@ class WarpPhysics(Physics):
         }
 
     def _ready_device(self) -> Device:
-        varied = {}
-        if self._has_new_model:
-            fields = {name: self.batch.expanded(name) for name in VARIABLE_FIELDS}
-            varied = {name: values for name, values in fields.items() if values is not None}
+        varied = varied_fields(self.batch) if self._has_new_model else {}
         if self._device is None or not varied.keys() <= self._device.varied:
             self._device = Device(
                 self.model,
                 len(self._state),
                 self.substeps,
-                list(self._outputs),
+                self._outputs,
                 varied,
                 self.stage == WITH_FORCES,
             )

@@ -9,10 +9,9 @@ import numpy as np
 import warp as wp
 
 from hylo_envs.mujoco.canvas import camera_id
-from hylo_envs.mujoco.renderer import POSE_FIELDS, namesakes
-from hylo_envs.mujoco.warp.device import put_model
+from hylo_envs.mujoco.renderer import FOLLOWED_FIELDS, POSE_FIELDS, namesakes
+from hylo_envs.mujoco.warp.device import put_model, varied_fields
 
-_LOOKS = ("geom_size", "geom_pos", "geom_rgba")  # that a slot may have of its own
 _MAX_PIXELS = 2**25  # in one launch
 
 
@@ -21,7 +20,7 @@ class WarpRenderer:
 
     def __init__(self, simulated: mujoco.MjModel, looks: mujoco.MjModel | None) -> None:
         self._model = looks or simulated
-        self._geoms = namesakes(simulated, looks) if looks else (slice(None),) * 2
+        self._geoms = namesakes(simulated, looks) if looks else None
         self._stage = functools.lru_cache(8)(functools.partial(_Stage, self._model))
 
     def render(
@@ -33,22 +32,28 @@ class WarpRenderer:
         worlds = min(
             batch.nsim, 2 ** (len(slots) - 1).bit_length(), _MAX_PIXELS // (width * height)
         )
-        stage = self._stage(camera_id(self._model, camera), width, height, worlds)
+        camera_index = camera_id(self._model, camera)
         for start in range(0, len(slots), worlds):
-            part = frames[start : start + worlds]
-            self._pose(stage, batch, np.resize(slots[start : start + worlds], worlds))
+            part, shown = frames[start : start + worlds], np.resize(slots[start:], worlds)
+            own = self._own_fields(batch, shown)
+            stage = self._stage(camera_index, width, height, worlds, tuple(own))
+            for field, values in own.items():
+                getattr(stage.model, field).assign(values)
+            for field in POSE_FIELDS:
+                getattr(stage.data, field).assign(batch.bind(field)[shown])
             part[...] = stage.draw()[: len(part)]
         return frames
 
-    def _pose(self, stage: "_Stage", batch: Any, slots: np.ndarray) -> None:
-        simulated, drawn = self._geoms
-        for field in POSE_FIELDS:
-            getattr(stage.data, field).assign(batch.bind(field)[slots])
-        for field in _LOOKS:
-            if (own := batch.expanded(field)) is not None:
-                values = np.repeat(getattr(self._model, field)[None], len(slots), axis=0)
-                values[:, drawn] = own[slots][:, simulated]
-                getattr(stage.model, field).assign(values)
+    def _own_fields(self, batch: Any, slots: np.ndarray) -> dict[str, np.ndarray]:
+        """Return the drawn model's fields that differ from slot to slot."""
+        varied = varied_fields(batch)
+        if self._geoms is None:
+            return {field: values[slots] for field, values in varied.items()}
+        (simulated, drawn), own = self._geoms, {}
+        for field in filter(varied.__contains__, FOLLOWED_FIELDS):
+            own[field] = np.repeat(getattr(self._model, field)[None], len(slots), axis=0)
+            own[field][:, drawn] = varied[field][slots][:, simulated]
+        return own
 
     def close(self) -> None:
         self._stage.cache_clear()
@@ -58,9 +63,15 @@ class _Stage:
     """One camera at one size, for a fixed number of worlds."""
 
     def __init__(
-        self, model: mujoco.MjModel, camera: int, width: int, height: int, worlds: int
+        self,
+        model: mujoco.MjModel,
+        camera: int,
+        width: int,
+        height: int,
+        worlds: int,
+        own: tuple[str, ...],
     ) -> None:
-        self.model = put_model(model, _LOOKS, worlds)
+        self.model = put_model(model, own, worlds)
         self.data = mjw.make_data(model, worlds, nconmax=0, njmax=0)
         self._context = mjw.create_render_context(
             model,
@@ -69,6 +80,7 @@ class _Stage:
             render_rgb=True,
             cam_active=[camera],
             deterministic=True,
+            use_precomputed_rays=not any(field.startswith("cam_") for field in own),
             enable_specular=False,  # OpenGL shades by vertex, so it shows none on a flat face
         )
         self._rgb = wp.zeros((worlds, height, width), dtype=wp.vec3)
