@@ -28,3 +28,8 @@ def test_the_links_lead_somewhere(page):
 def test_the_api_reference_is_what_its_script_writes():
     script = runpy.run_path(str(ROOT / "docs" / "make_api.py"))
     assert script["PAGE"].read_text("utf-8") == script["page"](), "Run `make docs`."
+
+
+def test_the_chart_finds_each_of_its_figures():
+    panels = runpy.run_path(str(ROOT / "docs" / "make_chart.py"))["ratios"]()
+    assert [len(bars) for bars in panels.values()] == [5, 3]

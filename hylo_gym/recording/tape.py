@@ -29,7 +29,9 @@ class Tape:
     ) -> None:
         steps = self._batch.steps
         if steps.max() >= self._rows.shape[1]:
-            self._rows = np.hstack([self._rows, np.zeros_like(self._rows)])
+            kept, (slots, length) = self._rows, self._rows.shape
+            self._rows = np.empty((slots, 2 * length), kept.dtype)  # untouched pages cost nothing
+            self._rows[:, :length] = kept
         self._latest["action"], self._latest["digests"] = actions, self._digests.of_step(result)
         moved = slice(None) if moving is None else moving
         self._rows[self._slots[moved], steps[moved]] = self._latest.view(self._rows.dtype)[moved]

@@ -5,6 +5,7 @@ import json
 
 import gymnasium as gym
 import mujoco
+import mujoco_warp as mjw
 import numpy as np
 import pytest
 import warp as wp
@@ -14,6 +15,7 @@ from benchmarks.same_work.gymnasiums import Ant
 from hylo_core import ConfigError, SnapshotError
 from hylo_envs.mujoco.arm.pick_cube import PickCube
 from hylo_envs.mujoco.planar_reach import PlanarReach
+from hylo_envs.mujoco.warp import device
 from hylo_gym.cli import main
 from hylo_gym.registry import resolve
 from tests.arm.arms import IDS, PICK, VARIED
@@ -33,6 +35,11 @@ def both(id_, slots, **keywords):
 @pytest.mark.parametrize("id_", [REACH, PICK])
 def test_it_conforms(id_):
     assert main(["check", id_, "--keywords", json.dumps({"backend": "warp"})]) == 0
+
+
+def test_it_conforms_in_the_mode_that_a_gpu_gets(monkeypatch):
+    monkeypatch.setattr(device, "determinism", lambda: mjw.DeterminismType.ALL)
+    test_it_conforms(PICK)
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,11 @@ def varied_fields(batch: Any) -> dict[str, np.ndarray]:
     return {name: values for name, values in fields.items() if values is not None}
 
 
+def determinism() -> Any:
+    """A GPU needs Warp's deterministic mode. The CPU runs in order anyway."""
+    return mjw.DeterminismType.ALL if wp.get_device().is_cuda else mjw.DeterminismType.NONE
+
+
 def put_model(model: mujoco.MjModel, varied: Collection[str], worlds: int) -> Any:
     try:
         return mjw.put_model(model, dict.fromkeys(varied, worlds))
@@ -55,7 +60,7 @@ class Device:
         self._substeps, self._needs_forces = substeps, needs_forces
         self._model = put_model(model, varied, worlds)
         self._model.opt.warn_overflow = 0  # they become a sim_error
-        self._model.opt.deterministic = int(mjw.DeterminismType.ALL)
+        self._model.opt.deterministic = int(determinism())
         # MJCF's <size nconmax njmax> count for one world. Without them, Warp guesses.
         sizes = {name: getattr(model, name) for name in ("nconmax", "njmax")}
         self._data = mjw.make_data(model, worlds, **{k: v for k, v in sizes.items() if v > 0})
