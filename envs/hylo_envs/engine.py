@@ -72,7 +72,6 @@ class Engine(Simulator):
         self._checked = False
         # Constants with a row for each slot: NumPy is quickest on operands of one shape.
         self._no_text = objects("", batch_size)
-        self._no_slot = np.zeros(batch_size, bool)
         self._no_action = np.zeros((batch_size, *self.task.action.shape))
         self._one_step = np.ones(batch_size)
         self._period = np.full(batch_size, 1 / self.task.control_hz)
@@ -192,7 +191,7 @@ class Engine(Simulator):
             task.steps * self._period,
             {},
         )
-        failed, diverged = self._no_slot.copy(), self._no_slot.copy()
+        failed, diverged = task.no_slot.copy(), task.no_slot.copy()
         for reason, mask in outcome.failures.items():
             if any_true(mask):
                 info["fail_reason"][mask] = reason

@@ -5,11 +5,8 @@ import os
 import time
 from typing import Any
 
-import numpy as np
-
 from hylo_core import ConfigError
 from hylo_core.factories import Factory
-from hylo_gym.evaluation.episode_table import ROW
 from hylo_gym.evaluation.job import Job, Progress
 from hylo_gym.evaluation.report import Report
 from hylo_gym.evaluation.report_file import ReportFile
@@ -32,33 +29,26 @@ def evaluate(
     `keywords` are `split`, `tasks`, `num_envs`, `replan`, `shard`, `wrappers`, and the env's own.
     docs/evaluation.md describes each.
     """
-    began, done = time.monotonic(), bytearray()
+    began = time.monotonic()
     file = ReportFile(out) if out else None
     with contextlib.ExitStack() as resources:
         job = Job(resources, id, policy, episodes, **keywords)
         if earlier := file and file.earlier:
             job.plan.check_same(earlier.plan, str(out))
-            began, done = began - earlier.seconds, bytearray(earlier.episodes.rows.tobytes())
-        left = job.left(np.frombuffer(bytes(done), ROW))
-        if earlier and not left.any():
-            raise ConfigError(f"{out} is finished, and a report is never overwritten.")
-        total = len(done) // ROW.itemsize + int(left.sum())
+            job.count_as_done(earlier.episodes.rows)
+            began -= earlier.seconds
+            if job.is_finished():
+                raise ConfigError(f"{out} is finished, and a report is never overwritten.")
         highlights = Highlights(job, id, video, videos) if video else None
-
-        def so_far() -> Report:
-            return Report.build(job.plan, np.frombuffer(bytes(done), ROW), time.monotonic() - began)
-
         try:
-            for slots, rows in job.play(left):
-                done += rows.tobytes()
+            for slots, rows in job.play(progress):
                 if highlights:
                     highlights.consider(slots, rows)
-                progress(len(done) // ROW.itemsize, total)
                 if file and file.is_due():
-                    file.save(so_far())
+                    file.save(job.report(time.monotonic() - began))
         finally:
-            report = so_far()
-            if file and done:
+            report = job.report(time.monotonic() - began)
+            if file and report.episodes:
                 file.save(report)
     if highlights:
         highlights.film()

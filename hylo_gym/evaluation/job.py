@@ -15,7 +15,7 @@ from hylo_core.remote.placement import Placement
 from hylo_core.seeds import split_base
 from hylo_gym.evaluation.choosing import choose_policy
 from hylo_gym.evaluation.episode_table import ROW
-from hylo_gym.evaluation.report import Plan
+from hylo_gym.evaluation.report import Plan, Report
 from hylo_gym.evaluation.rollout import finished_episodes
 from hylo_gym.policies import Policy
 from hylo_gym.recipes import Recipe
@@ -27,7 +27,6 @@ from hylo_wrappers.task_files import Tasks, choose_tasks
 MAX_EPISODES = 10**7
 Progress = Callable[[int, int], None]  # of the episodes that are done, and their total
 _CHANGE_NO_RESULT = {*Placement.model_fields, "threads", "reward_info", "task", "max_episode_steps"}
-_NONE_DONE = np.empty(0, ROW)
 
 
 class Job:
@@ -54,7 +53,7 @@ class Job:
             raise ConfigError(
                 f"A shard is i of n, with i from 1 to n, not {shard[0]} of {shard[1]}."
             )
-        self._shard, self._choice = shard, choose_policy(policy, id, resources)
+        self._choice = choose_policy(policy, id, resources)
         keywords = {**self._choice.keywords, **keywords}
         slots = min(Recipe(**entry.recipe).slots if num_envs is None else num_envs, episodes)
         envs: Any = gym.make_vec(entry.gym_spec(**keywords), slots, **keywords)
@@ -74,29 +73,43 @@ class Job:
             fingerprint=self.batch.fingerprint(),
             versions=package_versions() | {"environment": self.batch.spec().version},
         )
+        self._done, self._left = bytearray(), _episodes_of(shard, self.plan)
         self._envs = ActionChunks(envs, replan) if replan is not None else envs
         for wrapper in wrappers:
             self._envs = wrapper(self._envs)
 
-    def left(self, done: np.ndarray = _NONE_DONE) -> np.ndarray:
-        """Return a mask, by task and number. A shard's are neighbours, so it builds few scenes."""
-        (part, parts), plan = self._shard, self.plan
-        left = np.zeros((len(plan.tasks), plan.episodes_per_task), bool)
-        left.flat[(part - 1) * left.size // parts : part * left.size // parts] = True
-        left[done["task"], done["number"]] = False
-        return left
+    def count_as_done(self, rows: np.ndarray) -> None:
+        """Take in a ROW for each episode that has been played, here or by an earlier job."""
+        self._done += rows.tobytes()
+        self._left[rows["task"], rows["number"]] = False
 
-    def play(self, left: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield what `finished_episodes` does, task after task."""
-        plan = self.plan
-        for index in np.flatnonzero(left.any(axis=1)).tolist():
+    def is_finished(self) -> bool:
+        return not self._left.any()
+
+    def play(self, progress: Progress) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield what `finished_episodes` does for the episodes that are left, task after task."""
+        plan, total = self.plan, len(self._done) // ROW.itemsize + int(self._left.sum())
+        for index in np.flatnonzero(self._left.any(axis=1)).tolist():
             task = plan.tasks[index]
             policy = self._choice.make(self._envs, task, self.native_keywords)
             policy = _cut_to(plan.replan, policy, self._envs)
-            listed = TaskArray.from_split(task, plan.split, np.flatnonzero(left[index]))
+            listed = TaskArray.from_split(task, plan.split, np.flatnonzero(self._left[index]))
             for slots, rows in finished_episodes(self._envs, policy, listed):
                 rows["task"] = index
+                self.count_as_done(rows)
                 yield slots, rows
+                progress(len(self._done) // ROW.itemsize, total)
+
+    def report(self, seconds: float) -> Report:
+        """Return that of the episodes so far."""
+        return Report.build(self.plan, np.frombuffer(bytes(self._done), ROW), seconds)
+
+
+def _episodes_of(shard: tuple[int, int], plan: Plan) -> np.ndarray:
+    """Return a mask, by task and number. A shard's are neighbours, so it builds few scenes."""
+    (part, parts), mask = shard, np.zeros((len(plan.tasks), plan.episodes_per_task), bool)
+    mask.flat[(part - 1) * mask.size // parts : part * mask.size // parts] = True
+    return mask
 
 
 def _name_of(value: Any) -> Any:

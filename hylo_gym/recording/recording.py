@@ -6,11 +6,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from hylo_core import CapabilityError, ConfigError
 from hylo_core.factories import Factory
-from hylo_gym.evaluation.episode_table import ROW
 from hylo_gym.evaluation.job import Job, Progress
 from hylo_gym.evaluation.report import Report
 from hylo_gym.recording.file import Appender, Header, RecordingFile
@@ -36,21 +33,21 @@ def record(
                 f"{job.plan.environment} can't play an episode again, so no recording of it "
                 "could be replayed."
             )
-        if path.exists() and not len(RecordingFile(path).episodes()):
-            path.unlink()  # of a job that failed before its first episode
-        if not path.exists():
+        if not path.exists() or _is_empty(path):  # as a job that failed at once leaves it
+            path.unlink(missing_ok=True)
             with path.open("xb") as new:
                 new.write(Header.of(job, id).model_dump_json().encode() + b"\n")
         file = RecordingFile(path)
         job.plan.check_same(file.header.plan, str(out))
-        done = bytearray(file.episodes().tobytes())
-        left = job.left(np.frombuffer(bytes(done), ROW))
-        if done and not left.any():
+        job.count_as_done(earlier := file.episodes())
+        if len(earlier) and job.is_finished():
             raise ConfigError(f"{out} is finished, and a recording is never overwritten.")
-        total, tape = len(done) // ROW.itemsize + int(left.sum()), Tape(job.batch)
+        tape = Tape(job.batch)
         appender = resources.enter_context(contextlib.closing(Appender(path, file.end)))
-        for slots, rows in job.play(left):
+        for slots, rows in job.play(progress):
             appender.append(rows, tape.cut(slots))
-            done += rows.tobytes()
-            progress(len(done) // ROW.itemsize, total)
-    return Report.build(job.plan, np.frombuffer(done, ROW), time.monotonic() - began)
+    return job.report(time.monotonic() - began)
+
+
+def _is_empty(path: Path) -> bool:
+    return next(RecordingFile(path).takes(), None) is None

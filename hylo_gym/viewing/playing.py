@@ -9,7 +9,6 @@ import numpy as np
 from hylo_core import CapabilityError
 from hylo_core.errors import require
 from hylo_core.factories import Factory
-from hylo_gym.evaluation.episode_table import ROW
 from hylo_gym.evaluation.job import Job, Progress
 from hylo_gym.evaluation.report import Report
 from hylo_gym.native import reward_info_keywords
@@ -61,7 +60,7 @@ def play(
 
     Without a policy it plays the expert or, if there is none, random actions.
     """
-    entry, done = resolve(id), bytearray()
+    entry = resolve(id)
     if not video and not has_display():
         raise CapabilityError("There is no display here. Save a video, with --video FILE.mp4.")
     require(*(("av", "video") if video else ("pygame", "viewer")))
@@ -70,7 +69,7 @@ def play(
     keywords = {**reward_info_keywords(entry.factory), **keywords, "num_envs": 1}
     with contextlib.ExitStack() as resources, contextlib.suppress(_Closed):
         job = Job(resources, id, policy, episodes, **keywords)
-        fps, left = job.batch.spec().control_hz, job.left()
+        fps = job.batch.spec().control_hz
         if video:
             screen = Screen(
                 job.batch, resources.enter_context(open_video(video, fps)), camera, size
@@ -79,7 +78,6 @@ def play(
             viewer = _Viewer(resources.enter_context(contextlib.closing(Window(fps))))
             screen = viewer.screen = Screen(job.batch, viewer, camera, size)
         job.batch.watchers.append(screen)
-        for count, (_, rows) in enumerate(job.play(left), 1):
-            done += rows.tobytes()
-            progress(count, int(left.sum()))
-    return Report.build(job.plan, np.frombuffer(done, ROW), 0)
+        for _ in job.play(progress):
+            pass  # the screen sees each step
+    return job.report(0)

@@ -57,13 +57,14 @@ class Canvas:
 
 
 def camera_id(model: mujoco.MjModel, camera: str) -> int:
-    names = [model.camera(index).name for index in range(model.ncam)]
-    if camera not in names:
+    found = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_CAMERA, camera)
+    if found < 0:
+        names = [model.camera(index).name for index in range(model.ncam)]
         raise ConfigError(
             f"{unknown('camera', camera, names)} The task declares it, so add "
             f'<camera name="{camera}"/> to its model.'
         )
-    return names.index(camera)
+    return found
 
 
 def _free(context: mujoco.MjrContext) -> None:
