@@ -1,8 +1,15 @@
-# Each target sets up what it needs in .venv. PYTHON is any Python from 3.11 on.
+# Each target sets up what it needs in .venv, and needs only make and some Python 3.
+# That Python installs uv, and uv finds or downloads the Python that .python-version names.
 PYTHON ?= python3
+PYTHON_VERSION ?= $(shell cat .python-version)
 VENV ?= .venv
-BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
+BIN := $(VENV)/$(SCRIPTS)
+UV := .venv-uv/$(SCRIPTS)/uv
+PYTEST := $(BIN)/python -m pytest -q -n auto --maxprocesses 8
 HYLO_TEST_RUNTIMES ?= $(abspath .runtimes)
+# A company's proxy signs with a certificate that only the system's own store has.
+export UV_SYSTEM_CERTS ?= 1
 
 .PHONY: train test test-slow test-upstream lint wheel bench docs
 .PRECIOUS: $(VENV)/has-%
@@ -11,13 +18,13 @@ train: $(VENV)/has-sb3
 	$(BIN)/hylo-gym train hylo/PlanarReach-v0
 
 test: $(VENV)/has-dev
-	$(BIN)/python -m pytest -q -n 2 -m "not slow and not upstream"
+	$(PYTEST) -m "not slow and not upstream"
 
 test-slow: $(VENV)/has-dev
-	$(BIN)/python -m pytest -q -n 2 -m slow
+	$(PYTEST) -m slow
 
 test-upstream: $(HYLO_TEST_RUNTIMES)/ready
-	HYLO_GYM_RUNTIMES=$(HYLO_TEST_RUNTIMES) $(BIN)/python -m pytest -q -n 2 --dist loadfile -m upstream
+	HYLO_GYM_RUNTIMES=$(HYLO_TEST_RUNTIMES) $(PYTEST) --dist loadfile -m upstream
 
 $(HYLO_TEST_RUNTIMES)/ready: tests/upstream/install.sh tests/libraries/install.sh pyproject.toml $(wildcard hylo_gym/runtimes/*.*) | $(VENV)/has-dev
 	PATH=$(abspath $(BIN)):$$PATH HYLO_GYM_RUNTIMES=$(HYLO_TEST_RUNTIMES) $<
@@ -30,9 +37,8 @@ lint: $(VENV)/has-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-wheel: $(VENV)/has-dev
-	rm -rf dist
-	$(BIN)/python -m build
+wheel: | $(UV)
+	$(UV) build --quiet --clear --python $(PYTHON_VERSION)
 
 bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks
@@ -42,9 +48,16 @@ docs: $(VENV)/has-dev
 	$(BIN)/python docs/make_api.py
 	$(BIN)/python docs/make_chart.py
 
-$(VENV)/pyvenv.cfg:
-	$(PYTHON) -m venv $(VENV)
+# Run from another folder, or pyenv would refuse to start any Python but that of .python-version.
+$(UV):
+	cd / && $(PYTHON) -m venv "$(CURDIR)/.venv-uv"
+	.venv-uv/$(SCRIPTS)/python -m pip install --quiet "uv>=0.14"
 
-$(VENV)/has-%: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
-	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[$*]"
+$(VENV)/python-$(PYTHON_VERSION): | $(UV)
+	$(UV) venv --quiet --clear --no-project --python $(PYTHON_VERSION) $(VENV)
+	touch $@
+
+# Without bytecode, every command would start 5 s later.
+$(VENV)/has-%: pyproject.toml $(VENV)/python-$(PYTHON_VERSION) | $(UV)
+	$(UV) pip install --python $(VENV) --compile-bytecode --editable ".[$*]"
 	touch $@

@@ -62,7 +62,10 @@ def by_size(
 ) -> Row:
     """Report a ratio at each of SIZES. The rates are those at 256, from where the target holds."""
     rates = {slots: timer.rates(*sides(slots)) for slots in SIZES}
-    ratios = {slots: statistics.median(map(operator.truediv, *rates[slots])) for slots in SIZES}
+    ratios = {
+        slots: statistics.median(map(operator.truediv, *rates[slots], strict=True))
+        for slots in SIZES
+    }
     return Row(
         name,
         *(f"{statistics.median(side):,.0f}/s" for side in rates[256]),

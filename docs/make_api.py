@@ -1,5 +1,6 @@
 """Write api.md from the public names' signatures and docstrings. Run it with `make docs`."""
 
+import enum
 import importlib
 import inspect
 from pathlib import Path
@@ -32,6 +33,8 @@ def parameters(thing: Any) -> str:
         return f"({', '.join(thing.model_fields)})"
     if inspect.isclass(thing) and issubclass(thing, tuple):
         return f"({', '.join(thing._fields)})"
+    if inspect.isclass(thing) and issubclass(thing, enum.Enum):
+        return ""
     function = thing.__init__ if inspect.isclass(thing) else thing
     if not inspect.isfunction(function) or getattr(thing, "_is_protocol", False):
         return ""

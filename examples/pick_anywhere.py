@@ -29,7 +29,7 @@ SIMULATORS = {
 }
 
 
-def pick(observation: dict) -> Generator[np.ndarray, dict, None]:
+def pick(observation: dict) -> Generator[np.ndarray, dict]:
     """Yield each action, and be sent the observation that follows it."""
     for height, gripper, steps in (
         (0.08, OPEN, 25),

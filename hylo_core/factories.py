@@ -11,7 +11,6 @@ import functools
 import hashlib
 import importlib
 import importlib.util
-import inspect
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -26,6 +25,7 @@ from hylo_core.episodes import Episodes
 from hylo_core.errors import ConfigError, TaskError, field_problems, unknown
 from hylo_core.lifting import ForeignBatch, LiftedEnvironments
 from hylo_core.protocols import BatchedEnvironment, Environment
+from hylo_core.signatures import signature_of
 from hylo_core.simulator import Simulator
 
 Factory = Union[str, Callable[..., Any]]
@@ -112,7 +112,7 @@ def check_keywords(
     function: Callable[..., Any], keywords: Mapping[str, Any], also: Sequence[str] = ()
 ) -> None:
     """Refuse, by name, a keyword that `function` doesn't take. `also` are handled elsewhere."""
-    parameters = inspect.signature(function).parameters
+    parameters = signature_of(function).parameters
     if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters.values()):
         for keyword in keywords:
             if keyword not in parameters:
@@ -126,7 +126,7 @@ def open_simulator(factory: Factory, batch_size: int, keywords: Mapping[str, Any
     loaded = load(factory)
     make = getattr(loaded, "make_simulator", loaded)
     check_keywords(make, keywords)
-    parameters = inspect.signature(make).parameters
+    parameters = signature_of(make).parameters
     if "terminate_on_success" in parameters:  # the episode rules decide that
         keywords = {**keywords, "terminate_on_success": False}
     if "batch_size" in parameters:

@@ -1,7 +1,5 @@
 """Writing a file that a crash can't leave half written."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Iterator

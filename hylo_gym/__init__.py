@@ -33,7 +33,7 @@ __all__ = [
     "to_lerobot",
     "to_minari",
 ]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 # Each is imported when it is first used, so that registering the ids stays quick.
 _SUBMODULES = ("envs", "keyed", "sb3", "wrappers")
 _HOMES = {

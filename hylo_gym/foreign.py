@@ -9,7 +9,7 @@ from hylo_gym.native import make_native, tasks_of
 from hylo_gym.registry import register
 
 _ADAPTER = "hylo_envs.upstream.gymnasium.adapter:Gymnasium"
-Endings = Callable[[bool, Mapping[str, Any]], tuple[bool | None, str]]
+type Endings = Callable[[bool, Mapping[str, Any]], tuple[bool | None, str]]
 
 
 def from_gymnasium(

@@ -1,6 +1,5 @@
 """Policies: one batched callable, from observations to actions."""
 
-import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from hylo_core import CapabilityError, ConfigError, EnvSpec, FlatState, Layout
 from hylo_core.factories import Factory, TaskChoice, choose_task, load
+from hylo_core.signatures import signature_of
 from hylo_gym.native import load_if_here, make_native, tasks_of
 from hylo_gym.registry import Entry, resolve
 
@@ -65,7 +65,7 @@ def expert(name: Factory, task: TaskChoice | None = None, **keywords: Any) -> Ex
         spec, tasks = env.spec(), tasks_of(env.batch, entry.factory)
     chosen = choose_task(tasks, entry.task if task is None else task)
     kind = load(solver)
-    wanted = list(inspect.signature(kind).parameters)[2:]  # such as the robot
+    wanted = list(signature_of(kind).parameters)[2:]  # such as the robot
     given = {
         name: value for name, value in {**entry.keywords, **keywords}.items() if name in wanted
     }

@@ -15,7 +15,7 @@ from pydantic import (
 from hylo_core import ConfigError, Contract
 from hylo_core.errors import field_problems, unknown
 
-Share = Annotated[float, Field(gt=0, le=1)]
+type Share = Annotated[float, Field(gt=0, le=1)]
 
 
 class _Common(Contract):
@@ -58,7 +58,7 @@ class SacRecipe(_Common):
     layers: tuple[PositiveInt, ...] = (64, 64)
 
 
-AnyRecipe = Recipe | SacRecipe
+type AnyRecipe = Recipe | SacRecipe
 RECIPES: dict[str, type[AnyRecipe]] = {"PPO": Recipe, "SAC": SacRecipe}
 
 

@@ -115,7 +115,7 @@ def resolve(target: Factory) -> Entry:
     if source:
         try:
             import_source(source)
-        except (ConfigError, ImportError):
+        except ConfigError, ImportError:
             if "/" in key:
                 raise
             return Entry(target, target)  # a runtime may have it. If not, loading it says why

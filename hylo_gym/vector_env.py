@@ -18,7 +18,7 @@ from hylo_gym.rendering import Rendering
 from hylo_wrappers.trees import put, scatter, take
 from hylo_wrappers.vector_info import with_masks, with_rows
 
-Seeds = int | Sequence[int | None] | None
+type Seeds = int | Sequence[int | None] | None
 
 
 class VectorEnv(gym.vector.VectorEnv[Any, Any, np.ndarray]):
@@ -124,9 +124,8 @@ class VectorEnv(gym.vector.VectorEnv[Any, Any, np.ndarray]):
         return self._rendering.frames()
 
     def close_extras(self, **kwargs: Any) -> None:
-        if hasattr(self, "_rendering"):  # Gymnasium 1.2 closes even an env that failed to build
-            self._rendering.close()
-            self.native.close()
+        self._rendering.close()
+        self.native.close()
 
     def _slots_of(self, reset_mask: Any) -> np.ndarray:
         if reset_mask is None:

@@ -1,4 +1,5 @@
 import signal
+import sys
 
 import pytest
 from hypothesis import settings
@@ -7,9 +8,16 @@ from hylo_gym import registry
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
-pytest.register_assert_rewrite("tests.rollouts", "tests.upstream.checks")
+pytest.register_assert_rewrite("tests.rollouts", "tests.upstream.checks", "tests.verdicts")
 # A shell starts a background job with Ctrl-C ignored, which the tests' children would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_runtest_setup(item):
+    """By the Python's version, so that a library that is missing on 3.14 fails its tests."""
+    for mark in item.iter_markers("needs"):
+        if sys.version_info >= (3, 15):
+            pytest.skip(f"{mark.args[0]} can't be installed on Python 3.15 yet")
 
 
 @pytest.fixture(autouse=True)

@@ -11,8 +11,8 @@ from scipy.stats import ks_2samp
 import hylo_gym
 from benchmarks.same_work import COPIES, USUAL, register
 from hylo_core import Action
-from hylo_gym.cli import main
 from tests.rollouts import flat, random_actions, task_of
+from tests.verdicts import assert_conforms
 
 
 @pytest.fixture(autouse=True)
@@ -93,4 +93,4 @@ def test_the_usual_way_plays_our_episode(ours, theirs):
 
 @pytest.mark.parametrize("id_", COPIES.values())
 def test_our_copy_conforms(id_):
-    assert main(["check", id_]) == 0
+    assert_conforms(id_, ("success", "privileged_state", "render"))  # as Gymnasium's, it has none

@@ -20,7 +20,7 @@ class CallablePredicate:
     function: Callable[[Arrays], Any] = field(compare=False)
 
     @classmethod
-    def read(cls, ref: str | None) -> "CallablePredicate":
+    def read(cls, ref: str | None) -> CallablePredicate:
         if not ref:
             raise TaskError('A callable Predicate needs ref="package.module:function".')
         try:

@@ -26,7 +26,7 @@ class Random:
 
     def uniform(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: int = 0) -> np.ndarray:
         """Return values in [low, high): `(k,)` of them, or `(k, size)`."""
-        return self._next(size) * np.subtract(high, low) + low
+        return self._next(size) * (np.asarray(high) - np.asarray(low)) + low
 
     def normal(self, size: int = 0) -> np.ndarray:
         """Return standard normal values: `(k,)` of them, or `(k, size)`."""
@@ -34,7 +34,7 @@ class Random:
         return radius * np.cos(math.tau * self._next(size))
 
     def until(
-        self, draw: Callable[["Random"], np.ndarray], accept: Callable[[np.ndarray], np.ndarray]
+        self, draw: Callable[[Random], np.ndarray], accept: Callable[[np.ndarray], np.ndarray]
     ) -> np.ndarray:
         """Return rows of `draw(random)`, each drawn again until `accept(rows)` holds for it."""
         # A stream of its own, or later draws would depend on how long the other rows took.

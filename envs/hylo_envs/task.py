@@ -18,8 +18,8 @@ from hylo_envs.world import KeepsLiveArrays, World
 if TYPE_CHECKING:
     from hylo_envs.engine import Engine
 
-Arrays = dict[str, np.ndarray]
-TermValues = dict[str, np.ndarray | float]
+type Arrays = dict[str, np.ndarray]
+type TermValues = dict[str, np.ndarray | float]
 _ALL = slice(None)
 
 
@@ -142,7 +142,7 @@ class Task(KeepsLiveArrays, ABC):
         return World()
 
     @classmethod
-    def make_simulator(cls, batch_size: int, **keywords: Any) -> "Engine":
+    def make_simulator(cls, batch_size: int, **keywords: Any) -> Engine:
         """Make the class a factory."""
         from hylo_envs.engine import Engine  # which imports this module
 

@@ -20,7 +20,7 @@ class TaskSettings:
     predicate: CallablePredicate | None  # None: the task's own rule
 
     @classmethod
-    def read(cls, task: Task, spec: TaskSpec) -> "TaskSettings":
+    def read(cls, task: Task, spec: TaskSpec) -> TaskSettings:
         try:
             _check_init(spec)
             predicate = _read_success(task, spec)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Callable
@@ -18,6 +17,7 @@ from hylo_core.episodes import Episodes
 from hylo_core.errors import ConfigError
 from hylo_core.factories import Factory, check_keywords, load
 from hylo_core.protocols import BatchedEnvironment, Environment
+from hylo_core.signatures import signature_of
 from hylo_core.simulator import Simulator
 
 SAMPLE_STEPS = 20
@@ -52,7 +52,7 @@ class Subject:
         self._make = getattr(loaded, "make_simulator", loaded)
         check_keywords(self._make, keywords)
         self._keywords, self.tasks, self.help = keywords, tasks, help_
-        self.takes_batch_size = "batch_size" in inspect.signature(self._make).parameters
+        self.takes_batch_size = "batch_size" in signature_of(self._make).parameters
         self._open: Player | None = None
         self.close_error: Exception | None = None
         player = self.build()

@@ -40,8 +40,8 @@ def main(launch: dict[str, Any]) -> None:
     if launch["lent"]:
         lend(launch["lent"])
     from hylo_core.envserver import dispatcher, stdio_server
+    from hylo_core.envserver.wire import LOADING
     from hylo_core.factories import load
-    from hylo_core.remote.launch import LOADING
 
     streams = stdio_server.claim_streams()
     # Now, so that a pool's servers import their simulator at the same time.

@@ -4,8 +4,6 @@ So a simulator that crashes, hangs or keeps global state affects one connection,
 step at the same time.
 """
 
-from __future__ import annotations
-
 import contextlib
 import hmac
 import ipaddress

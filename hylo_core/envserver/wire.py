@@ -12,6 +12,7 @@ PROTOCOL = "hylo.envserver/v0.1"
 EXTENSIONS = ("tasks", "details", "snapshot", "render", "batch", "binary")
 HELLO = json.dumps({"hello": PROTOCOL, "extensions": EXTENSIONS})
 PORT = 8765
+LOADING = "HYLO_GYM_LOADING_FACTORY"  # a variable that is set while a server imports its factory
 
 MAX_MESSAGE_BYTES = 2**30
 MAX_JSON_BYTES = codec.MAX_JSON_BYTES  # of a request

@@ -1,7 +1,5 @@
 """A link to a child process, on its standard streams. The child never outlives the client."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 import os
@@ -10,7 +8,8 @@ import subprocess
 import sys
 import threading
 import time
-from typing import Any, Callable, cast
+from collections.abc import Callable
+from typing import Any, cast
 
 from hylo_core.envserver.streams import Reader, write_message
 from hylo_core.envserver.wire import Message
@@ -63,7 +62,7 @@ class Child:
         self._deadline = time.monotonic() + (timeout or math.inf)
         try:
             write_message(self._process.stdin, message)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise self._failure(timeout) from None
         self._deadline = math.inf
 
@@ -71,7 +70,7 @@ class Child:
         self._deadline = time.monotonic() + (timeout or math.inf)
         try:
             message = self._reader.read()
-        except (EOFError, OSError, ValueError):
+        except EOFError, OSError, ValueError:
             raise self._failure(timeout) from None
         self._deadline, self._is_busy = math.inf, False
         return message
@@ -145,5 +144,5 @@ def _tune_pipes(process: Any, lifeline: int) -> None:
         fcntl.fcntl(lifeline, fcntl.F_SETOWN, -process.pid)
         fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
         fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
-        with contextlib.suppress(OSError, AttributeError):  # images then cross in one write
+        with contextlib.suppress(OSError):  # images then cross in one write
             fcntl.fcntl(process.stdout, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)

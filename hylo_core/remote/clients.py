@@ -1,12 +1,10 @@
 """Talking to a server in the batch extension, whether or not it knows that."""
 
-from __future__ import annotations
-
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, Callable, Protocol
+from typing import Any, Protocol
 
 from hylo_core import errors
 from hylo_core.envserver import frames
@@ -59,7 +57,7 @@ def _read_hello(server: Server, link: Link) -> set[str]:
     try:
         hello = json.loads(line)
         version = hello["hello"]
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         version = line
     if version != PROTOCOL or version is line:
         raise EnvironmentFault(

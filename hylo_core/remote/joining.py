@@ -1,7 +1,5 @@
 """Several workers' replies as one, with the columns that a single batch would have given."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -30,7 +28,7 @@ def _join_column(name: str, parts: list[Any], sizes: Sequence[int]) -> Any:
         return np.concatenate(parts)
     if kinds in ({str}, {type(None)}) and len(set(parts)) == 1:
         return parts[0]
-    columns = list(map(widen, parts, sizes))
+    columns = list(map(widen, parts, sizes, strict=True))
     if name == "instruction" or (np.ndarray not in kinds and type(None) not in kinds):
         return np.concatenate(columns)
     # Some workers' environments lack the key.

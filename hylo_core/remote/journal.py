@@ -1,8 +1,6 @@
 """What it takes to play a worker's episodes again: each slot's start, and its actions since."""
 
-from __future__ import annotations
-
-from typing import Callable
+from collections.abc import Callable
 
 import numpy as np
 
@@ -10,7 +8,7 @@ from hylo_core.batches import Layout, objects
 from hylo_core.contracts import EnvSpec
 from hylo_core.envserver.wire import Fields
 
-Call = Callable[[Fields], Fields]
+type Call = Callable[[Fields], Fields]
 
 
 class Journal:
@@ -68,7 +66,7 @@ class Journal:
     def replay(self, call: Call, wanted: np.ndarray) -> np.ndarray:
         """Play the slots of the mask `wanted` again. Return the mask of those that differ."""
         self.restart(call)
-        restored = np.flatnonzero(wanted & np.not_equal(self._restored, None))  # type: ignore[call-overload]
+        restored = np.flatnonzero(wanted & np.not_equal(self._restored, None))
         if len(restored):
             states = self._restored[restored].tolist()
             call({"method": "restore_batch", "slots": restored, "states": states})

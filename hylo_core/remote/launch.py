@@ -1,7 +1,5 @@
 """The command that starts a child server, under this interpreter or another."""
 
-from __future__ import annotations
-
 import importlib.util
 import inspect
 import json
@@ -16,12 +14,12 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
+from hylo_core.envserver.wire import LOADING
 from hylo_core.errors import ConfigError, MissingDependencyError
 from hylo_core.factories import Factory
 from hylo_core.remote import runtimes
 from hylo_core.remote.runtimes import Runtime
 
-LOADING = "HYLO_GYM_LOADING_FACTORY"  # set while a child imports its factory
 _LENT = ("hylo_core", "hylo_envs", "hylo_gym.envs")
 _BOOTSTRAP = Path(__file__).parents[1] / "envserver" / "bootstrap.py"
 

@@ -1,7 +1,5 @@
 """What a client needs of a transport."""
 
-from __future__ import annotations
-
 from typing import Protocol
 
 from hylo_core.envserver.wire import Message

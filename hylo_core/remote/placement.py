@@ -1,16 +1,13 @@
 """The keywords that move an environment out of this process, and the pool that they ask for."""
 
-from __future__ import annotations
-
 import functools
 import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError, model_validator
-from typing_extensions import Annotated
 
 from hylo_core.checks import MAX_BATCH_SIZE, check_count
 from hylo_core.contracts import Contract

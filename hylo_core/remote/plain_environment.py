@@ -1,7 +1,5 @@
 """An Environment on a server that speaks v0.1, with or without the extensions for one env."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

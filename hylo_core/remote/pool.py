@@ -1,12 +1,11 @@
 """A Simulator whose slots are spread over workers, which step at the same time."""
 
-from __future__ import annotations
-
 import contextlib
+import itertools
 import os
 import weakref
-from collections.abc import Sequence
-from typing import Any, Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -30,16 +29,14 @@ class Pool(Simulator):
     def __init__(self, servers: Sequence[Server], batch_size: int) -> None:
         self._bounds = np.arange(len(servers) + 1) * batch_size // len(servers)
         self._sizes = np.diff(self._bounds).tolist()
-        self._rows = [
-            slice(*pair) for pair in zip(self._bounds.tolist(), self._bounds[1:].tolist())
-        ]
+        self._rows = [slice(*pair) for pair in itertools.pairwise(self._bounds.tolist())]
         self._owner = os.getpid()
         self.workers = _open_workers(servers, self._sizes)
         self._close = weakref.finalize(self, _close_workers, self.workers, self._owner)
         first = self.workers[0]
         self._spec = first.spec.with_capabilities(batch_size=batch_size)
         self._layout = Layout(self._spec.observation.state)
-        for server, worker in zip(servers, self.workers):
+        for server, worker in zip(servers, self.workers, strict=True):
             if worker.spec.with_capabilities(batch_size=batch_size) != self._spec:
                 self.close()
                 raise ConfigError(f"{servers[0].name} and {server.name} have different specs.")
@@ -69,12 +66,12 @@ class Pool(Simulator):
     ) -> BatchedStepResult:
         requests = [
             (worker, step_request(actions[rows], None if moving is None else moving[rows], images))
-            for worker, rows in zip(self.workers, self._rows)
+            for worker, rows in zip(self.workers, self._rows, strict=True)
         ]
         return columns.to_result(join(self._call(requests), self._sizes), self._layout)
 
     def save(self, slots: np.ndarray) -> list[bytes]:
-        for worker, first in zip(self.workers, self._bounds):
+        for worker, first in zip(self.workers, self._bounds[:-1], strict=True):
             for slot, reason in worker.lost_slots().items():
                 if first + slot in slots:
                     raise EnvironmentFault(f"Slot {first + slot} has no state to save: {reason}.")
@@ -139,7 +136,7 @@ def _open_workers(servers: Sequence[Server], sizes: Sequence[int]) -> list[Worke
                 raise EnvironmentFault(error.explain(server.name)) from error
         workers = [
             on_failure.enter_context(contextlib.closing(Worker(*each)))
-            for each in zip(servers, links, sizes)
+            for each in zip(servers, links, sizes, strict=True)
         ]
         on_failure.pop_all()
     return workers

@@ -3,8 +3,6 @@
 Arguments and results are text or bytes. Failures are too, since Ray would pickle an exception.
 """
 
-from __future__ import annotations
-
 import contextlib
 import hmac
 import json

@@ -4,14 +4,13 @@ An actor call takes longer than a step of hundreds of slots. So messages go over
 to the actor where that is possible, and in actor calls where it isn't.
 """
 
-from __future__ import annotations
-
 import contextlib
 import io
 import json
 import os
 import socket
-from typing import Any, Callable
+from collections.abc import Callable
+from typing import Any
 
 from hylo_core.envserver.streams import Reader, write_message
 from hylo_core.envserver.wire import Message
@@ -42,7 +41,7 @@ class RayLink:
             return
         try:
             write_message(self._requests, message)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise self._failure() from None
 
     def receive(self, timeout: float) -> Message:
@@ -51,7 +50,7 @@ class RayLink:
             self._start()
         try:
             message = self._replies.read() if self._stream else self._result()
-        except (EOFError, OSError, ValueError):
+        except EOFError, OSError, ValueError:
             message = ""
         if not message:
             raise self._failure()
@@ -187,5 +186,5 @@ class _SocketStream(io.RawIOBase):
         while True:
             try:
                 return transfer(buffer)
-            except socket.timeout:
+            except TimeoutError:
                 self._on_silence()

@@ -1,7 +1,5 @@
 """What a pool asks of a Ray cluster, and whether the cluster has room for it."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Named runtimes: the interpreters that simulators run under, each recorded in a JSON file."""
 
-from __future__ import annotations
-
 import os
 import re
 from pathlib import Path

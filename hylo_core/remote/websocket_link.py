@@ -1,7 +1,5 @@
 """A link to a server on a WebSocket."""
 
-from __future__ import annotations
-
 import contextlib
 import socket
 import ssl

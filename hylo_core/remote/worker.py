@@ -1,7 +1,5 @@
 """One server's slots, which survive its death: restart it, replay their episodes, carry on."""
 
-from __future__ import annotations
-
 import time
 import warnings
 

@@ -2,13 +2,13 @@
 
 import argparse
 import contextlib
-import inspect
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from hylo_core import ConfigError
+from hylo_core.signatures import signature_of
 from hylo_gym.viewing.screen import DEFAULT_SIZE
 
 
@@ -51,10 +51,10 @@ class _Keywords(argparse.Action):
         namespace.keywords = {**namespace.keywords, **values}
 
 
-def refuse_keywords(keywords: dict[str, Any], *functions: Callable[..., Any]) -> None:
+def refuse_keywords(keywords: Iterable[str], *functions: Callable[..., Any]) -> None:
     """`--keywords` is for the env, and `functions` would take these as their own arguments."""
-    own = {name for function in functions for name in inspect.signature(function).parameters}
-    if clashes := sorted(keywords.keys() & own):
+    own = {name for function in functions for name in signature_of(function).parameters}
+    if clashes := sorted(own.intersection(keywords)):
         raise ConfigError(f"--keywords is for the env, so not for {clashes[0]}. See --help.")
 
 

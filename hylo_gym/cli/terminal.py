@@ -50,7 +50,7 @@ def sigterm_as_ctrl_c() -> Iterator[None]:
         signal.signal(signal.SIGTERM, previous)
 
 
-def with_progress(title: str, work: Callable[[Callable[..., None]], T]) -> T:
+def with_progress[T](title: str, work: Callable[[Callable[..., None]], T]) -> T:
     quiet = contextlib.redirect_stdout(sys.stderr)  # a policy's prints would spoil the JSON
     with sigterm_as_ctrl_c(), progress_bar(title) as show, quiet:
         return work(show)

@@ -41,6 +41,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--seed", type=int, help="default: 0")
     parser.add_argument("--out", type=Path, help="a new or empty folder; default: under runs/")
+    parser.add_argument(
+        "--device", default="auto", help="such as cpu or cuda:1; default: a GPU if it is quicker"
+    )
     add_tasks(parser)
     add_keywords(parser)
     parser.add_argument("--json", action="store_true", help="print run.json")
@@ -68,7 +71,7 @@ def run(options: argparse.Namespace) -> int:
         raise ConfigError("A run resumes with its own settings. Only --steps can change.")
     from hylo_gym.sb3 import resume, train  # slow, so only once the id is known to be good
 
-    refuse_keywords(options.keywords, train, resume, evaluate, Job)
+    refuse_keywords(options.keywords.keys() - {"device"}, train, resume, evaluate, Job)
     settings = dict(options.set) | ({"steps": options.steps} if options.steps else {})
 
     def work(show: Any) -> Path:
@@ -76,8 +79,10 @@ def run(options: argparse.Namespace) -> int:
             show(steps, total, f"steps, recent success {success:.0%}")
 
         if options.resume:
-            return resume(options.resume, options.steps, progress, **options.keywords)
-        arguments = given | options.keywords
+            return resume(
+                options.resume, options.steps, progress, device=options.device, **options.keywords
+            )
+        arguments = given | {"device": options.device} | options.keywords
         return train(options.environment, settings=settings, progress=progress, **arguments)
 
     _print_run(with_progress("Training", work), options.json)

@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import inspect
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from typing import Any
 
 from hylo_core import ConfigError, TaskSpec
 from hylo_core.factories import Factory, load
+from hylo_core.signatures import signature_of
 from hylo_gym import runs
 from hylo_gym.evaluation import baselines
 from hylo_gym.evaluation.model_servers import open_model_server
@@ -61,7 +61,7 @@ def choose_policy(policy: Any, environment: Factory, resources: contextlib.ExitS
 
 def _check_signature(policy: Any) -> None:
     try:
-        inspect.signature(policy).bind(None, None, None)
+        signature_of(policy).bind(None, None, None)
     except TypeError as error:
         raise ConfigError(
             f"A policy takes (observations, starts, instructions), and {policy!r:.80} doesn't."

@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import Field, GetCoreSchemaHandler
 from pydantic_core import CoreSchema, core_schema
 
-Outcome = Literal["success", "failure", "sim_error"]
-OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+type Outcome = Literal["success", "failure", "sim_error"]
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome.__value__)
 SUCCESS, FAILURE, SIM_ERROR = range(3)
 # Recordings store these bytes.
 ROW = np.dtype(
@@ -38,7 +38,7 @@ class EpisodeTable(Sequence[Episode]):
         self.rows = rows
 
     @classmethod
-    def of(cls, episodes: Sequence[Episode]) -> "EpisodeTable":
+    def of(cls, episodes: Sequence[Episode]) -> EpisodeTable:
         rows = [(*each[:2], OUTCOMES.index(each.outcome), *each[3:]) for each in episodes]
         return cls(np.array(rows, ROW))
 

@@ -25,7 +25,7 @@ from hylo_wrappers.action_forms import ActionChunks
 from hylo_wrappers.task_files import Tasks, choose_tasks
 
 MAX_EPISODES = 10**7
-Progress = Callable[[int, int], None]  # of the episodes that are done, and their total
+type Progress = Callable[[int, int], None]  # of the episodes that are done, and their total
 _CHANGE_NO_RESULT = {*Placement.model_fields, "threads", "reward_info", "task", "max_episode_steps"}
 
 

@@ -35,7 +35,7 @@ class Plan(Contract):
     fingerprint: str
     versions: dict[str, str]
 
-    def check_same(self, other: "Plan", whose: str) -> None:
+    def check_same(self, other: Plan, whose: str) -> None:
         if differ := [name for name, value in self if value != getattr(other, name)]:
             raise ConfigError(f"{whose} is of another job: its {', '.join(differ)} differ.")
 
@@ -52,7 +52,7 @@ class Score(Contract):
     mean_length: float | None
 
     @classmethod
-    def of(cls, rows: np.ndarray) -> "Score":
+    def of(cls, rows: np.ndarray) -> Score:
         is_counted = rows["outcome"] != SIM_ERROR
         n, successes = int(is_counted.sum()), int((rows["outcome"] == SUCCESS).sum())
 
@@ -87,7 +87,7 @@ class Report(Score):
     episodes: EpisodeTable
 
     @classmethod
-    def build(cls, plan: Plan, rows: np.ndarray, seconds: float) -> "Report":
+    def build(cls, plan: Plan, rows: np.ndarray, seconds: float) -> Report:
         rows = rows[np.lexsort((rows["number"], rows["task"]))]
         by_task = np.split(rows, rows["task"].searchsorted(range(1, len(plan.tasks))))
         return cls.model_construct(  # validating each episode would take longer than playing it
@@ -100,7 +100,7 @@ class Report(Score):
         )
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Report":
+    def load(cls, path: str | os.PathLike[str]) -> Report:
         try:
             return cls.model_validate_json(Path(path).read_bytes())
         except ValidationError as error:

@@ -46,7 +46,7 @@ class FlatActions(FlatSpace):
         for leaf, path in zip(self.leaves, self._paths, strict=True):
             try:
                 part = np.asarray(functools.reduce(operator.getitem, path, actions), np.float64)
-            except (LookupError, TypeError, ValueError):
+            except LookupError, TypeError, ValueError:
                 raise ActionError(
                     f"The policy must return a batch of {self.space}, not {actions!r:.80}."
                 ) from None
@@ -66,7 +66,7 @@ class FlatActions(FlatSpace):
             is_choice = (rows >= self._first) & (rows < self._first + self._choices)
             valid &= (is_choice & (rows == np.floor(rows))) | (self._choices == 0)
         if not valid.all():
-            slot, column = np.argwhere(~valid)[0]
+            slot, column = np.argwhere(~valid)[0].tolist()
             first, choices = self._first[column], self._choices[column]
             wanted = f"an integer from {first} to {first + choices - 1}" if choices else "finite"
             raise ActionError(

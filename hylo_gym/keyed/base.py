@@ -109,7 +109,7 @@ class Handle(ABC):
         self._running[slots] = True
         self._rewards.clear(slots)
         infos = [dict(self._infos[slot]) for slot in slots.tolist()]
-        return list(map(Reset, *self._bytes_of(slots), infos))
+        return list(map(Reset, *self._bytes_of(slots), infos, strict=True))
 
     def _account(
         self, steps: list[Step], rewards: np.ndarray, ended: np.ndarray, restarted: bool = False

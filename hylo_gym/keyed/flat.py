@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 from hylo_core import ConfigError
 
-Space = spaces.Space[Any]
+type Space = spaces.Space[Any]
 
 
 class FlatSpace:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-Info = dict[str, Any]
+type Info = dict[str, Any]
 
 
 class Kind(enum.StrEnum):
@@ -43,7 +43,7 @@ class Episode(NamedTuple):
     last: Step
 
 
-EpisodeReturn = Callable[[Episode], float]
+type EpisodeReturn = Callable[[Episode], float]
 
 
 def total_reward(episode: Episode) -> float:

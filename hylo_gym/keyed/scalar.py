@@ -39,7 +39,7 @@ class ScalarHandle(Handle):
             self.reset(seed=seed)
             return self._play(policy)[0]
 
-    def clone(self) -> "ScalarHandle":
+    def clone(self) -> ScalarHandle:
         """Return an independent copy, with a UUID of its own, that goes on from this instant."""
         with self._lock:
             try:

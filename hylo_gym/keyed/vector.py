@@ -71,7 +71,7 @@ class VectorHandle(Handle):
         pairs = list(actions.items() if isinstance(actions, Mapping) else actions)
         try:
             named = [uuid for uuid, _ in pairs]
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise ActionError(
                 f"Expected a dict or pairs of UUID and bytes, not {actions!r:.80}. "
                 "No env has moved."
@@ -135,7 +135,7 @@ class VectorHandle(Handle):
         done, truncated = np.asarray(done, bool), np.asarray(truncated, bool)
         self._see(observations, split_info(info, len(self.uuids)))
         columns = rewards.tolist(), done.tolist(), truncated.tolist(), map(dict, self._infos)
-        steps = list(map(Step, *self._bytes_of(slice(None)), *columns))
+        steps = list(map(Step, *self._bytes_of(slice(None)), *columns, strict=True))
         ended, restarts = done | truncated, self._mode is AutoresetMode.SAME_STEP
         self._restarted = ended & restarts
         for slot in self._restarted.nonzero()[0].tolist():

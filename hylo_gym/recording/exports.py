@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import os
 import shutil
-import sys
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,7 +13,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from hylo_core import ConfigError, MissingDependencyError, RecordingError
+from hylo_core import ConfigError, RecordingError
 from hylo_core.errors import require
 from hylo_core.remote.placement import Placement
 from hylo_gym.describing import describe
@@ -98,10 +97,6 @@ def to_lerobot(
     **keywords: Any,
 ) -> Path:
     """Write a dataset for `LeRobotDataset(name, root=folder)`. `keywords` are as for `Replay`."""
-    if sys.version_info < (3, 12):
-        raise MissingDependencyError(
-            'LeRobot needs Python 3.12 or newer. There, run: pip install "hylo-gym[lerobot]"'
-        )
     datasets, replay = require("lerobot.datasets", "lerobot"), _replay_of(path, keywords)
     description, root = describe(replay.id, **replay.keywords), Path(folder).absolute()
     if not (fps := description.spec.control_hz).is_integer():

@@ -41,7 +41,7 @@ class Header(Contract):
     platform: str
 
     @classmethod
-    def of(cls, job: Job, id: Factory) -> "Header":
+    def of(cls, job: Job, id: Factory) -> Header:
         entry = resolve(id)
         return cls(
             recording_format=1,

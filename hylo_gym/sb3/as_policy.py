@@ -57,7 +57,7 @@ def normaliser_of(file: Path) -> Path | None:
     return file.with_name(others[0]) if others else None
 
 
-def load_model(file: Path, env: Any = None) -> BaseAlgorithm:
+def load_model(file: Path, env: Any = None, device: Any = "cpu") -> Any:
     try:
         with zipfile.ZipFile(file) as archive:
             module = json.loads(archive.read("data"))["policy_class"]["__module__"]
@@ -68,7 +68,7 @@ def load_model(file: Path, env: Any = None) -> BaseAlgorithm:
             f"{file} has a policy from {module}. Load it yourself, and pass the model."
         )
     try:
-        return load(_ALGORITHMS[module]).load(file, env, device="cpu")
+        return load(_ALGORITHMS[module]).load(file, env, device=device)
     except ValueError as error:
         raise ConfigError(f"{file} can't be loaded: {error}") from error
 

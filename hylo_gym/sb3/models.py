@@ -5,6 +5,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+import torch
 from stable_baselines3 import PPO, SAC
 from stable_baselines3.common.utils import LinearSchedule
 
@@ -37,7 +38,7 @@ def make_training_env(entry: Entry, recipe: AnyRecipe, tasks: Tasks | None = Non
     return VecEnv(envs)
 
 
-def make_model(venv: VecEnv, recipe: AnyRecipe, seed: int) -> PPO | SAC:
+def make_model(venv: VecEnv, recipe: AnyRecipe, seed: int, device: torch.device) -> PPO | SAC:
     is_flat = not isinstance(venv.observation_space, gym.spaces.Dict)
     shared: dict[str, Any] = {
         "policy": "MlpPolicy" if is_flat else "MultiInputPolicy",
@@ -45,7 +46,7 @@ def make_model(venv: VecEnv, recipe: AnyRecipe, seed: int) -> PPO | SAC:
         "batch_size": recipe.batch_size,
         "gamma": recipe.gamma,
         "seed": _first_seed(seed, 0) % 2**32,
-        "device": "cpu",
+        "device": device,
     }
     if isinstance(recipe, SacRecipe):
         return SAC(

@@ -22,7 +22,7 @@ from hylo_gym.sb3.monitoring import EpisodeSums, draw_curve
 from hylo_gym.sb3.standardise import UpdateStatistics
 from hylo_gym.sb3.vec_env import VecEnv
 
-Progress = Callable[[int, int, float], None]  # of steps, their total, and recent success
+type Progress = Callable[[int, int, float], None]  # of steps, their total, and recent success
 _SAVE_EVERY = 60.0  # s
 _POINTS, _EPISODES_A_POINT = 200, 32  # of the learning curve: at most, and at least
 

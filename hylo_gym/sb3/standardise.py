@@ -49,7 +49,7 @@ class UpdateStatistics(BaseCallback):
     def _on_rollout_start(self) -> None:
         extractor = self.model.policy.features_extractor
         if isinstance(extractor, Standardise) and self._seen is not None:
-            extractor.update(torch.as_tensor(self._seen))
+            extractor.update(torch.as_tensor(self._seen, device=self.model.device))
 
     def _on_step(self) -> bool:
         return True

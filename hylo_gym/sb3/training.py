@@ -1,6 +1,7 @@
 """`train` and `resume`: a run that saves as it goes, and ends with its held-out success."""
 
 import contextlib
+import functools
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,11 +11,14 @@ from stable_baselines3 import PPO, SAC
 
 from hylo_core import ConfigError
 from hylo_core.factories import Factory
+from hylo_core.signatures import signature_of
 from hylo_gym import runs
 from hylo_gym.evaluation.evaluating import evaluate
+from hylo_gym.native import load_if_here
 from hylo_gym.recipes import AnyRecipe, read_recipe, registered_settings
 from hylo_gym.registry import resolve
 from hylo_gym.sb3.as_policy import load_model
+from hylo_gym.sb3.devices import build_on
 from hylo_gym.sb3.models import make_model, make_training_env
 from hylo_gym.sb3.session import Progress, Session
 
@@ -27,11 +31,21 @@ def train(
     out: str | os.PathLike[str] | None = None,
     tasks: str | os.PathLike[str] | None = None,
     settings: Mapping[str, Any] | None = None,
+    device: str = "auto",
     progress: Progress = lambda *_: None,
     **keywords: Any,
 ) -> Path:
-    """Train, and return the run's folder. `settings` change the id's recipe."""
+    """Train, and return the run's folder. `settings` change the id's recipe.
+
+    `device` is torch's name for where the networks learn. "auto" takes a GPU if that is quicker.
+    An env that has a `device` keyword of its own, as Isaac Lab's do, gets the same one.
+    """
     entry, algorithm = resolve(id), algorithm.upper()
+    if (
+        device != "auto"
+        and "device" in signature_of(load_if_here(entry.factory) or object).parameters
+    ):
+        keywords["device"] = device
     chosen = {**registered_settings(algorithm, entry.recipe), **(settings or {})}
     recipe = read_recipe(algorithm, chosen)
     recipe = recipe.model_copy(update={"keywords": recipe.keywords | keywords})
@@ -46,7 +60,7 @@ def train(
         recipe=runs.as_json(recipe),
     )
     with contextlib.closing(make_training_env(entry, recipe, record.tasks)) as venv:
-        model = make_model(venv, recipe, seed)
+        model = build_on(device, functools.partial(make_model, venv, recipe, seed))
         folder = runs.claim_folder(Path(out) if out else None, record.environment)
         Session(folder, record, recipe, progress).learn(model, venv)
     return _hold_out(id, folder, record, recipe, model)
@@ -56,6 +70,8 @@ def resume(
     folder: str | os.PathLike[str],
     steps: int | None = None,
     progress: Progress = lambda *_: None,
+    *,
+    device: str = "auto",
     **place: Any,
 ) -> Path:
     """Go on with a run, to the end of its recipe or to a total of `steps`.
@@ -74,7 +90,7 @@ def resume(
     record.recipe, record.heldout = runs.as_json(recipe), None
     entry = resolve(record.environment)
     with contextlib.closing(make_training_env(entry, recipe, record.tasks)) as venv:
-        model: Any = load_model(folder / runs.MODEL_FILE, venv)
+        model = build_on(device, functools.partial(load_model, folder / runs.MODEL_FILE, venv))
         if isinstance(model, SAC) and (folder / runs.BUFFER_FILE).exists():
             model.load_replay_buffer(folder / runs.BUFFER_FILE)
         Session(folder, record, recipe, progress).learn(model, venv)

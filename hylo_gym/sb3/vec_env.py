@@ -20,7 +20,7 @@ from hylo_gym.sb3.slot_infos import slot_infos
 from hylo_wrappers.description import layers, needs_dict_infos
 from hylo_wrappers.trees import take
 
-Envs = VectorEnv[Any, Any, Any]
+type Envs = VectorEnv[Any, Any, Any]
 # Keywords of the functions that make_vec_env resembles: SB3's own, and gymnasium.make_vec.
 _MISTAKEN_KEYWORDS = {
     "env_kwargs": "Pass the environment's keywords directly",

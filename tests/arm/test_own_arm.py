@@ -12,6 +12,7 @@ from hylo_core import ConfigError
 from hylo_gym.envs import PANDA, Robot
 from tests.arm.arms import CONTROLS, IDS, PICK, REACH, Rig, control_id, norm
 from tests.rollouts import assert_same, held_out, random_actions
+from tests.test_docs import run_own_example
 
 EXAMPLE = runpy.run_path(Path(__file__).parents[2] / "examples" / "own_arm.py")
 
@@ -163,3 +164,16 @@ def move_the_site_to_the_palm(spec):
 def test_a_mistake_is_named(robot, message):
     with pytest.raises(ConfigError, match=message):
         Rig(PICK, robot=robot)
+
+
+def test_the_documented_arm_picks_the_cube():
+    names = "pan", "lift", "elbow", "wrist_1", "wrist_2", "wrist_3"
+    spec = mujoco.MjSpec.from_file(str(PANDA.mjcf))
+    spec.delete(spec.joint("joint3"))
+    for old, new in zip((1, 2, 4, 5, 6, 7), names, strict=True):
+        spec.joint(f"joint{old}").name = new
+    spec.site("grasp").name = "fingertips"
+    Path("my_arm.xml").write_text(spec.to_xml())
+    example = run_own_example("arms.md")
+    assert example.env.action_space.shape == (7,)
+    assert solves(PICK, 3, robot=example.robot, control_mode="joint_delta")

@@ -108,3 +108,8 @@ def test_gymnasiums_checker_is_quiet_without_a_display():
         check_env(gym.make(ID).unwrapped)
     """
     assert run(script, PYGAME_HIDE_SUPPORT_PROMPT="1") == ""
+
+
+@pytest.mark.parametrize("variables", [{}, NO_EGL], ids=["egl", "osmesa"])
+def test_triton_can_be_imported_after_a_frame_as_torchs_first_optimiser_does(variables):
+    assert run("first_frame(); import triton; print('alive')", **variables) == "alive\n"

@@ -1,7 +1,6 @@
 """`backend="warp"`, for real, on Warp's default device: without a GPU, its CPU."""
 
 import copy
-import json
 
 import gymnasium as gym
 import mujoco
@@ -16,12 +15,13 @@ from hylo_core import ConfigError, SnapshotError
 from hylo_envs.mujoco.arm.pick_cube import PickCube
 from hylo_envs.mujoco.planar_reach import PlanarReach
 from hylo_envs.mujoco.warp import device
-from hylo_gym.cli import main
 from hylo_gym.registry import resolve
 from tests.arm.arms import IDS, PICK, VARIED
 from tests.arm.arms import REACH as ARM_REACH
 from tests.rollouts import REACH, random_actions, task_of
+from tests.test_docs import run_own_example
 from tests.toys import ROCKET
+from tests.verdicts import assert_conforms
 
 pytestmark = pytest.mark.slow  # a new model compiles kernels
 
@@ -34,7 +34,7 @@ def both(id_, slots, **keywords):
 
 @pytest.mark.parametrize("id_", [REACH, PICK])
 def test_it_conforms(id_):
-    assert main(["check", id_, "--keywords", json.dumps({"backend": "warp"})]) == 0
+    assert_conforms(id_, backend="warp")
 
 
 def test_it_conforms_in_the_mode_that_a_gpu_gets(monkeypatch):
@@ -187,3 +187,9 @@ def test_what_it_cannot_run_is_refused_by_name():
     for id_, backend in (("hylo/PointReach-v0", "warp"), (REACH, "wrap")):
         with pytest.raises(ConfigError, match="Unknown backend"):
             gym.make(id_, backend=backend)
+
+
+def test_the_documented_batch_starts_as_on_the_default_back_end():
+    starts = run_own_example("warp.md").envs.reset(seed=0)[0]
+    assert starts.shape[0] == 4096
+    np.testing.assert_allclose(starts[:4], gym.make_vec(PICK, 4).reset(seed=0)[0], atol=1e-6)

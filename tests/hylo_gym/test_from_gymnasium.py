@@ -7,9 +7,9 @@ from gymnasium import spaces
 
 import hylo_gym
 from hylo_core import ActionSemantics, ConfigError, TaskInstance
-from hylo_gym.cli import main
 from hylo_gym.wrappers import NamedActions
 from tests.rollouts import assert_same, held_out, play
+from tests.verdicts import assert_conforms
 
 
 def never_ends(terminated, info):
@@ -80,7 +80,9 @@ def test_endings_map_as_stated(endings, action, expected):
 
 def test_it_gets_the_kit_vector_envs_wrappers_and_evaluation():
     hylo_gym.from_gymnasium("Pendulum-v1", never_ends).close()
-    assert main(["check", "hylo/Gymnasium-Pendulum-v1"]) == 0
+    undeclared = "success", "snapshot", "privileged_state", "render"
+    left_to_the_episode_rules = "horizon", "batch_size", "batch_against_single"
+    assert_conforms("hylo/Gymnasium-Pendulum-v1", undeclared + left_to_the_episode_rules)
     semantics = ActionSemantics(control_mode="planar_vel", dim_labels=("quit", "win"))
     hylo_gym.from_gymnasium("Scripted-v0", "robocasa", semantics).close()
     id_ = "hylo/Gymnasium-Scripted-v0"

@@ -1,3 +1,4 @@
+import importlib
 import json
 import subprocess
 import sys
@@ -5,7 +6,6 @@ import time
 from pathlib import Path
 
 import gymnasium as gym
-import minari
 import numpy as np
 import pytest
 from hypothesis import given
@@ -24,9 +24,13 @@ from tests.toys import COUNTER, ROCKET
 STORED = Path(__file__).with_name("stored") / "recording-format1.hylo"
 
 
-@pytest.fixture(autouse=True)
-def _own_datasets(tmp_path_factory, monkeypatch):
+NEEDS_MINARI = pytest.mark.needs("minari")
+
+
+@pytest.fixture
+def minari(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path_factory.mktemp("minari")))
+    return importlib.import_module("minari")
 
 
 def numbers(path, **keywords):
@@ -58,7 +62,8 @@ def test_chunks_wrappers_and_workers_are_stored_as_single_steps():
     assert {each.length % 3 for each in report.episodes} != {0}
 
 
-def test_a_divergence_replays_and_is_left_out_of_an_export():
+@NEEDS_MINARI
+def test_a_divergence_replays_and_is_left_out_of_an_export(minari):
     def policy(observations, starts, _):
         return np.c_[np.ones(len(starts)), starts & (observations[:, 0] < -0.5)]
 
@@ -196,7 +201,8 @@ def test_a_recording_has_no_code_run_unless_it_is_trusted(edit):
 
 
 @pytest.mark.parametrize("keywords", [{}, {"cameras": {"top": [40, 40]}}])
-def test_minari_reads_an_export_back_and_its_env_repeats_it(keywords, capsys):
+@NEEDS_MINARI
+def test_minari_reads_an_export_back_and_its_env_repeats_it(keywords, capsys, minari):
     hylo_gym.record(REACH, "expert", 3, out="r", task=1)
     command = ["export", "r", "--minari", "reach/expert-v0", "--keywords", json.dumps(keywords)]
     assert [main(command), main(command)] == [0, 1]
@@ -214,7 +220,8 @@ def test_minari_reads_an_export_back_and_its_env_repeats_it(keywords, capsys):
         assert episode.infos["success"][-1]
 
 
-def test_minaris_env_runs_a_task_of_the_users_own():
+@NEEDS_MINARI
+def test_minaris_env_runs_a_task_of_the_users_own(minari):
     own = task_of(REACH, id="own", params={"target": [0.1, 0.4]}, max_steps=7).spec
     hylo_gym.record(REACH, "idle", 1, out="r", task=own)
     hylo_gym.to_minari("r", "own-v0", workers=1)
@@ -224,7 +231,8 @@ def test_minaris_env_runs_a_task_of_the_users_own():
     assert env.unwrapped.task.spec == own
 
 
-def test_a_failed_export_leaves_no_dataset():
+@NEEDS_MINARI
+def test_a_failed_export_leaves_no_dataset(minari):
     hylo_gym.record(REACH, "expert", 2, out="r")
     with pytest.raises(RecordingError, match="didn't replay"):
         hylo_gym.to_minari("r", "reach-v0", id=Heavier)
@@ -241,8 +249,14 @@ def test_a_failed_export_leaves_no_dataset():
         (f"replay {STORED} --camera top", "for a video"),
         (f"replay {STORED} --only failure", "no such episode"),
         (f'replay {STORED} --keywords {{"task":0}}', "takes no task"),
-        (f"export {STORED} --minari no.version", "like pick/expert-v0"),
-        (f"export {STORED} --minari none-v0 --only sim_error", "no episode to export"),
+        pytest.param(
+            f"export {STORED} --minari no.version", "like pick/expert-v0", marks=NEEDS_MINARI
+        ),
+        pytest.param(
+            f"export {STORED} --minari none-v0 --only sim_error",
+            "no episode to export",
+            marks=NEEDS_MINARI,
+        ),
         (f"record {REACH} --policy idle --out {__file__}", "no recording of format 1"),
     ],
 )

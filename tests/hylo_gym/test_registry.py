@@ -5,6 +5,7 @@ import pytest
 import hylo_core as hylo
 import hylo_gym
 from hylo_core.factories import choose_task
+from hylo_envs.testing.point_reach import PointReach
 from hylo_gym import registry
 from tests import toys
 from tests.rollouts import BUILTIN_IDS, REACH
@@ -63,3 +64,14 @@ def test_describe_drops_what_a_foreign_wrapper_made_untrue():
     action = hylo_gym.describe(env).spec.action
     assert (action.low, action.semantics) == ((0, 0), None)
     assert hylo_gym.describe(gym.wrappers.FrameStackObservation(env, 2)).layout == {}
+
+
+def test_annotations_may_name_what_only_a_type_checker_imports():
+    class Typed(PointReach):
+        def __init__(self, speed: Unimported = 1):  # noqa: F821
+            pass
+
+    def policy(observations: Unimported, starts, instructions):  # noqa: F821
+        return observations[:, :2]
+
+    assert hylo_gym.evaluate(Typed, policy, 2, speed=2).counted == 2

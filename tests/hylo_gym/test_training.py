@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 from stable_baselines3 import PPO, SAC
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -15,7 +16,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import hylo_gym
 from hylo_core import ConfigError
 from hylo_gym.cli import main
-from hylo_gym.sb3 import VecEnv, resume, session, train
+from hylo_gym.sb3 import VecEnv, devices, make_vec_env, resume, session, train
 from tests import toys
 from tests.rollouts import REACH
 
@@ -159,3 +160,31 @@ def test_sac_learns_to_reach():
 def test_the_arm_learns_to_reach():
     assert main(["train", "hylo/ArmReach-v0", "--out", "run"]) == 0
     assert json.loads(Path("run/run.json").read_text())["heldout"]["success_rate"] >= 0.95
+
+
+@pytest.mark.parametrize(("gpu_seconds", "chosen"), [(0.5, "cuda"), (0.9, "cpu"), (3, "cpu")])
+def test_a_gpu_is_used_only_if_it_is_clearly_quicker(gpu_seconds, chosen, monkeypatch):
+    """The GPU is a stand-in: its presence and its timing are given."""
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    seconds = {"cpu": 1, "cuda": gpu_seconds}
+    monkeypatch.setattr(devices, "seconds_on", lambda device, _: seconds[device.type])
+    assert devices.build_on("auto", lambda device: device.type) == chosen
+
+
+@pytest.mark.parametrize("algorithm", [PPO, SAC])
+def test_timing_a_device_sees_a_larger_network_and_leaves_the_model_alone(algorithm):
+    def seconds(width):
+        venv, sizes = make_vec_env(REACH, 64, obs_mode="dict"), {"net_arch": [width, width]}
+        model = algorithm("MultiInputPolicy", venv, policy_kwargs=sizes)
+        took = devices.seconds_on(torch.device("cpu"), model)
+        assert all(each.grad is None for each in model.policy.parameters())
+        return took
+
+    assert seconds(8) < seconds(1024)
+
+
+def test_a_device_is_used_or_refused_by_name(capsys):
+    assert main(["train", toys.COUNTER, "--steps", "1e2", "--device", "cpu"]) == 0
+    assert main(["train", toys.COUNTER, "--device", "cuda:99", "--out", "run"]) == 1
+    assert "can't use the device 'cuda:99'" in capsys.readouterr().err
+    assert not Path("run").exists()

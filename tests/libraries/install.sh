@@ -1,20 +1,18 @@
 #!/usr/bin/env bash
-# Builds a virtualenv in $1 for each set of learning libraries whose pins agree, with this checkout.
+# Builds the virtualenvs of the other learning libraries in $1, each with this checkout.
 set -euo pipefail
 venvs=$(realpath -m "$1")
 cd "$(dirname "$0")/../.."
 rm -rf "$venvs"
 
-install() { uv pip install --quiet --python "$venvs/$1/bin/python" "${@:2}"; }
+create() { uv venv --quiet "$venvs/$1" --python "$(command -v python)"; }
+install() { uv pip install --quiet --python "$venvs/$1" "${@:2}"; }
 
-uv venv --quiet "$venvs/rl" --python "$(command -v python)"
-install rl --constraint constraints.txt --editable ".[sb3]" rl_zoo3 skrl torchrl
+# LeRobot holds NumPy, torch and PyAV at our floors, so these tests cover those too.
+create rl
+install rl --editable ".[sb3,video,lerobot]" rl_zoo3 skrl torchrl
 
-# RLlib pins an old Gymnasium.
-uv venv --quiet "$venvs/rllib" --python "$(command -v python)"
-install rllib --constraint constraints.txt --editable . "ray[rllib]" torch
-
-# LeRobot needs Python 3.12. conda-forge has a torch for it that is not gigabytes of CUDA.
-micromamba create --quiet --yes --prefix "$venvs/lerobot" --channel conda-forge \
-  python=3.12 pytorch-cpu=2.13.0 'torchvision=0.28=cpu*'
-install lerobot --editable ".[lerobot]"
+# RLlib pins Gymnasium 1.2.2. The second command replaces that, as docs/libraries.md says.
+create rllib
+install rllib "ray[rllib]>=2.61" torch
+install rllib --editable .

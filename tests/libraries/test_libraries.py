@@ -35,7 +35,7 @@ def test_it_learns_planar_reach(venv, library):
 
 
 def test_under_lerobots_loop_the_expert_solves_all_and_idling_none():
-    printed = run("lerobot", EXAMPLES / "with_lerobot.py")
+    printed = run("rl", EXAMPLES / "with_lerobot.py")
     assert (percent("Expert", printed), percent("Idle", printed)) == (100, 0)
 
 
@@ -53,8 +53,8 @@ def test_lerobot_reads_an_export_back():
     cameras = {"cameras": {"front": [32, 96]}}
     hylo_gym.record("hylo/PickCube-v0", "expert", 2, out="pick.hylo")
     export = "export", "pick.hylo", "--lerobot", "data", "--keywords", json.dumps(cameras)
-    run("lerobot", "-m", "hylo_gym", *export)
-    assert json.loads(run("lerobot", "-c", READ_BACK)) == [2, 25]
+    run("rl", "-m", "hylo_gym", *export)
+    assert json.loads(run("rl", "-c", READ_BACK)) == [2, 25]
     episodes = list(hylo_gym.Replay("pick.hylo", **cameras))
 
     def joined(key):

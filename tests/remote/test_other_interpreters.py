@@ -9,9 +9,9 @@ from uv import find_uv_bin
 
 import hylo_gym
 from hylo_core import EnvironmentFault
-from hylo_gym.cli import main
 from tests.remote.test_same_bytes_elsewhere import STORIES, native_story
 from tests.rollouts import assert_same
+from tests.verdicts import assert_conforms
 
 pytestmark = pytest.mark.slow
 
@@ -107,7 +107,7 @@ def test_python_3_8_runs_an_environment_that_cannot_be_imported_here():
     hylo_gym.register("old.drift", "there.py:Drift", ids=["old/Drift-v0"], runtime=runtime)
     for story in STORIES:
         assert_same(story("old/Drift-v0"), story("here.py:Drift"))
-    assert main(["check", "there.py:Drift", "--runtime", "venv"]) == 0
+    assert_conforms("there.py:Drift", ("success", "privileged_state", "render"), runtime="venv")
 
 
 def test_a_users_task_finds_its_meshes_and_neighbours_and_sees_none_of_our_packages():

@@ -18,6 +18,7 @@ from hylo_core.remote import clients
 from tests.remote import plain_server
 from tests.remote.test_same_bytes_elsewhere import POINT, native_story
 from tests.rollouts import assert_same, play
+from tests.test_docs import run_own_example
 
 COMMAND = [sys.executable, plain_server.__file__, PROTOCOL]
 TASK = hylo.TaskSpec(id="plain/walk", version="1", instruction="Walk.", max_steps=3)
@@ -91,3 +92,12 @@ def test_keywords_are_refused_and_not_dropped():
 def test_a_wrong_hello_names_both_versions(command, said):
     with pytest.raises(hylo.EnvironmentFault, match=f"{said}.*{PROTOCOL}"):
         hylo_gym.make_native(command=command)
+
+
+@pytest.mark.parametrize("place", ["websocket"], indirect=True)
+def test_the_documented_client(place):
+    task = hylo.TaskSpec(id="line", version="1", instruction="Go.", max_steps=2)
+    example = run_own_example("remote.md", task_spec=task, **place)
+    with example.native, gym.make("lab/Arm-v0") as env:
+        assert example.native.spec().name == "plain.line"
+        assert env.reset(seed=3)[0] == [3]

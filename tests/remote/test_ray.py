@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import re
 import socket
 import subprocess
 import sys
@@ -15,7 +14,6 @@ import gymnasium as gym
 import psutil
 import pytest
 
-import hylo_core
 import hylo_gym
 from benchmarks.ray_cluster import add_node, local_cluster
 from hylo_core import ConfigError, EnvironmentFault
@@ -23,9 +21,11 @@ from hylo_core.cores import CORES_VARIABLE
 from hylo_core.errors import RecoveryWarning
 from hylo_core.remote import ray_link
 from tests.rollouts import REACH, assert_same, play, random_actions, task_of
+from tests.test_docs import examples
 from tests.toys import COUNTER
+from tests.verdicts import assert_conforms
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.needs("ray")]
 
 ROOT = Path(__file__).parents[2]
 SEED = 2**64 - 9
@@ -121,17 +121,8 @@ def test_a_vec_env_equals_in_process():
     assert_same(run(engine="ray"), run())
 
 
-def test_the_conformance_kit_finds_what_it_finds_in_process():
-    def statuses(**place):
-        report = hylo_core.conformance.check(
-            lambda batch_size: hylo_gym.make_native(REACH, batch_size, **place),
-            hylo_gym.tasks(REACH),
-            policy=hylo_gym.expert(REACH),
-        )
-        assert report.ok, str(report)
-        return [(finding.rule, finding.status) for finding in report.findings]
-
-    assert statuses(engine="ray") == statuses()
+def test_the_conformance_kit_passes_through():
+    assert_conforms(REACH, engine="ray")
 
 
 @BOTH_WAYS
@@ -234,7 +225,7 @@ def client(cluster, script):
 
 
 def test_the_example_runs_and_closing_after_shutdown_starts_no_cluster(cluster):
-    (example,) = re.findall(r"```py\n(.*?)```", (ROOT / "docs/ray.md").read_text("utf-8"), re.S)
+    (example,) = examples(ROOT / "docs/ray.md", "py")
     script = f"""{example}
 import os, pytest
 ray.init = lambda: os._exit(3)

@@ -1,7 +1,6 @@
 """Moving an environment changes nothing in its results."""
 
 import copy
-import json
 import sys
 from contextlib import ExitStack, closing
 
@@ -11,12 +10,12 @@ import pytest
 
 import hylo_core as hylo
 import hylo_gym
-from hylo_gym.cli import main
 from hylo_gym.registry import resolve
 from hylo_gym.wrappers import ActionChunks, PrivilegedObservation, SuccessRule, TaskSampler
 from tests.remote.servers import FRAGILE, MOODY, child_servers, served
 from tests.rollouts import BUILTIN_NAMES, REACH, assert_same, play, random_actions, task_of
 from tests.toys import COUNTER, ROCKET
+from tests.verdicts import assert_conforms
 
 PLACES = ("runtime", "workers", "url", "urls")
 POINT = "testing.point_reach"
@@ -109,11 +108,8 @@ def test_every_environment_on_every_transport(name, kind, place):
 
 
 @pytest.mark.parametrize("kind", PLACES[:3])
-def test_the_conformance_kit_passes_through(kind, place, capsys):
-    assert main(["check", POINT, "--json", "--keywords", json.dumps(place(POINT, kind))]) == 0
-    findings = json.loads(capsys.readouterr().out)["findings"]
-    passed = {finding["rule"] for finding in findings if finding["status"] == "passed"}
-    assert {"success", "snapshot", "render", "batch_against_single"} <= passed
+def test_the_conformance_kit_passes_through(kind, place):
+    assert_conforms(POINT, **place(POINT, kind))
 
 
 def test_slots_in_any_order_with_uneven_infos_join_as_in_one_batch():

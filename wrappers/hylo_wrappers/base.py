@@ -1,7 +1,6 @@
 """The base of every wrapper: logic written once, which a shell fits to either kind of env."""
 
 import functools
-import inspect
 from typing import Any, Self
 
 import gymnasium as gym
@@ -10,6 +9,7 @@ from gymnasium import spaces
 from gymnasium.vector import VectorEnv
 
 from hylo_core import ConfigError
+from hylo_core.signatures import signature_of
 from hylo_wrappers.description import AnyEnv, Description, describe
 from hylo_wrappers.shells import EnvShell, Step, VectorShell
 
@@ -35,7 +35,7 @@ class Wrapper(gym.utils.RecordConstructorArgs):
                 "Stable-Baselines3, pass it in make_vec_env(..., wrappers=[...])."
             )
         wrapper: Self = _blank(cls, isinstance(env, VectorEnv))
-        given = inspect.signature(cls.__init__).bind(wrapper, env, *arguments, **keywords)
+        given = signature_of(cls.__init__).bind(wrapper, env, *arguments, **keywords)
         wrapper._saved_kwargs = dict(list(given.arguments.items())[2:])  # for env.spec.make()
         return wrapper
 

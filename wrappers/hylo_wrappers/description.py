@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -12,7 +12,7 @@ from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv, VectorWra
 from hylo_core import BoxSpace, ConfigError, EnvDetails, EnvSpec, TaskSpec
 from hylo_core.checks import action_labels
 
-AnyEnv: TypeAlias = gym.Env[Any, Any] | VectorEnv[Any, Any, Any]
+type AnyEnv = gym.Env[Any, Any] | VectorEnv[Any, Any, Any]
 _UNBOUNDED = np.finfo(np.float32).max
 
 
@@ -44,14 +44,14 @@ class Description:
         flat = observation["observation"] if isinstance(observation, dict) else observation
         return flat[..., self.layout[key]]
 
-    def with_state(self, state: Mapping[str, tuple[int, ...]], **changes: Any) -> "Description":
+    def with_state(self, state: Mapping[str, tuple[int, ...]], **changes: Any) -> Description:
         """Return the description of the same env, observed through other state keys."""
         seen = self.spec.observation
         units = {key: unit for key, unit in seen.units.items() if key in state}
         seen = seen.model_copy(update={"state": dict(state), "units": units})
         return replace(self, spec=self.spec.model_copy(update={"observation": seen}), **changes)
 
-    def with_action(self, action: BoxSpace, labels: tuple[str, ...] = ()) -> "Description":
+    def with_action(self, action: BoxSpace, labels: tuple[str, ...] = ()) -> Description:
         """Return the description of the same env, driven by another action."""
         return replace(
             self,

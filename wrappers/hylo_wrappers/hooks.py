@@ -11,9 +11,9 @@ from hylo_wrappers.base import Wrapper
 from hylo_wrappers.description import layers
 
 # From `(k,)` uint64 slot seeds and counts of episodes since seeding, to those slots' next tasks.
-TaskSource = Callable[[np.ndarray, np.ndarray], TaskArray]
+type TaskSource = Callable[[np.ndarray, np.ndarray], TaskArray]
 # Returns a new `(n, …)` array for `info`, after each step and reset and before any autoreset.
-Reporter = Callable[[Episodes], np.ndarray]
+type Reporter = Callable[[Episodes], np.ndarray]
 
 
 class Hooks(Protocol):

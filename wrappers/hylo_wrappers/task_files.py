@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -13,8 +13,8 @@ from hylo_core.errors import field_problems, unknown
 from hylo_core.factories import TaskChoice, choose_task
 from hylo_core.seeds import SPLIT_BASES
 
-Tasks: TypeAlias = Sequence[TaskChoice] | str | os.PathLike[str]
-Check: TypeAlias = Callable[[TaskSpec], None]
+type Tasks = Sequence[TaskChoice] | str | os.PathLike[str]
+type Check = Callable[[TaskSpec], None]
 MAX_BYTES, MAX_VALUES, MAX_DEPTH = 2**20, 100_000, 20
 _NESTED = {"success": tuple(Predicate.model_fields), "init": tuple(InitStateRef.model_fields)}
 _SUFFIXES = (".json", ".yaml", ".yml")

@@ -59,7 +59,7 @@ class TaskSampler(Wrapper):
     def weights(self, weights: ArrayLike | None) -> None:
         try:
             values = None if weights is None else np.array(weights, float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             values = np.empty(0)  # refused below
         if values is not None and not (
             values.shape == (len(self.task_specs),)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ctypes
 import importlib
+import importlib.util
 import os
 import queue
 import sys
@@ -77,6 +78,10 @@ class GLThread:
 
 def _open_context() -> Any:
     chosen = os.environ.get("MUJOCO_GL", "").lower().strip()
+    # torch imports Triton with its first optimiser. Triton and Mesa each bring an LLVM, and the
+    # process crashes if Mesa's was loaded first.
+    if importlib.util.find_spec("triton"):
+        importlib.import_module("triton")
     backend = _choose_backend(chosen)
     try:
         context = importlib.import_module(backend).GLContext(1, 1)  # frames have their own buffers

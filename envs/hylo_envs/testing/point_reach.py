@@ -16,7 +16,7 @@ MAX_SPEED = 0.5  # m/s, along each axis
 SPREAD = 0.8  # m: starts and random goals lie within this of the centre, along each axis
 TOLERANCE = 0.05  # m
 
-Coordinate = Annotated[float, Field(ge=-1, le=1)]
+type Coordinate = Annotated[float, Field(ge=-1, le=1)]
 
 
 def _task(name: str, instruction: str, max_steps: int = 120, **params: object) -> TaskSpec:

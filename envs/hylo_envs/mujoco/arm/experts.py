@@ -17,8 +17,8 @@ from hylo_envs.mujoco.arm.survey import Survey
 from hylo_envs.mujoco.arm.task import ArmTask, length
 from hylo_envs.mujoco.physics import Physics
 
-State = Mapping[str, np.ndarray]
-Plan = tuple[np.ndarray, Any]  # the hand's `(n, 3)` way to go, and the gripper's command
+type State = Mapping[str, np.ndarray]
+type Plan = tuple[np.ndarray, Any]  # the hand's `(n, 3)` way to go, and the gripper's command
 OPEN, CLOSED = 1.0, -1.0
 _UP = np.array([0.0, 0.0, 1.0])
 

@@ -31,7 +31,7 @@ class Robot(Contract):
         return Path(mjcf).expanduser().absolute()
 
     @classmethod
-    def read(cls, robot: Any) -> "Robot":
+    def read(cls, robot: Any) -> Robot:
         """Take a Robot, or a dict of its fields."""
         try:
             read = cls.model_validate(robot)

@@ -146,7 +146,7 @@ def _add_servos(scene: Any, survey: Survey) -> None:
             servo.forcerange = (-force, force)
 
     for name, joint, inertia in zip(
-        survey.robot.joints, survey.joints, survey.inertias(), strict=True
+        survey.robot.joints, survey.joints.tolist(), survey.inertias(), strict=True
     ):
         inertia += scene.joint(ROBOT + name).armature
         add(name, round(_SERVO_FREQUENCY**2 * inertia), SERVO_LAG, survey.torque_limit(joint))

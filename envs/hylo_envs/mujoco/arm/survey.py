@@ -19,7 +19,7 @@ _HALF_TURN = np.diag([-1.0, -1.0, 1.0])  # swaps the fingers
 _SEARCHES = 12
 _SITE_SLACK = 0.035  # m
 
-Stance = tuple[np.ndarray, np.ndarray]
+type Stance = tuple[np.ndarray, np.ndarray]
 
 
 class Survey:
