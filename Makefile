@@ -10,6 +10,8 @@ PYTEST := $(BIN)/python -m pytest -q -n auto --maxprocesses 8
 HYLO_TEST_RUNTIMES ?= $(abspath .runtimes)
 # A company's proxy signs with a certificate that only the system's own store has.
 export UV_SYSTEM_CERTS ?= 1
+# Some images set this. Each of the tests' many processes would then compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: train test test-slow test-upstream lint wheel bench docs
 .PRECIOUS: $(VENV)/has-%
@@ -26,7 +28,7 @@ test-slow: $(VENV)/has-dev
 test-upstream: $(HYLO_TEST_RUNTIMES)/ready
 	HYLO_GYM_RUNTIMES=$(HYLO_TEST_RUNTIMES) $(PYTEST) --dist loadfile -m upstream
 
-$(HYLO_TEST_RUNTIMES)/ready: tests/upstream/install.sh tests/libraries/install.sh pyproject.toml $(wildcard hylo_gym/runtimes/*.*) | $(VENV)/has-dev
+$(HYLO_TEST_RUNTIMES)/ready: tests/hylo_envs/upstream/install.sh tests/libraries/install.sh pyproject.toml $(wildcard hylo_gym/runtimes/*.*) | $(VENV)/has-dev
 	PATH=$(abspath $(BIN)):$$PATH HYLO_GYM_RUNTIMES=$(HYLO_TEST_RUNTIMES) $<
 	PATH=$(abspath $(BIN)):$$PATH tests/libraries/install.sh $(HYLO_TEST_RUNTIMES)/libraries
 	touch $@

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from hylo_core import codec
-from hylo_core.remote import runtimes
+from hylo_core.protocol import json_form
+from hylo_core.server import runtimes
 
 _SCRIPTS = Path(__file__).with_name("direct")
 
@@ -34,7 +34,7 @@ class Direct:
         assert self._process.stdout
         request = json.dumps([function, arguments], default=np.ndarray.tolist)
         print(request, file=self._process.stdin, flush=True)
-        return codec.from_json(json.loads(self._process.stdout.readline()))
+        return json_form.from_json(json.loads(self._process.stdout.readline()))
 
     def close(self) -> None:
         self._process.communicate()

@@ -14,7 +14,7 @@ from benchmarks.ray_cluster import local_cluster
 from benchmarks.timing import Row, Timer, Workload, by_size
 from benchmarks.workloads import single, vector
 from hylo_gym.envs import BoxSpace, Key, Outcome, Task, TaskSpec
-from hylo_gym.registry import resolve
+from hylo_gym.registry.entries import gym_spec
 
 REACH = "hylo/PlanarReach-v0"
 
@@ -64,7 +64,7 @@ def against_in_process(timer: Timer, name: str, target: float | None, **place: o
 def added_by_transport(timer: Timer, name: str, target: float | None, id_: str, **keywords) -> Row:
     """Report the time that `keywords["place"]` adds to one env's step."""
     place = keywords.pop("place")
-    envs = (gym.make(resolve(id_).gym_spec(), **keywords, **each) for each in (place, {}))
+    envs = (gym.make(gym_spec(id_), **keywords, **each) for each in (place, {}))
     pairs = zip(*timer.rates(*map(single, envs)), strict=True)
     added = statistics.median(1e3 / there - 1e3 / here for there, here in pairs)
     limit = f"under {target:g} ms" if target else ""

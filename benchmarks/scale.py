@@ -10,7 +10,7 @@ import gymnasium as gym
 import hylo_gym  # noqa: F401 - registers the ids
 from benchmarks.timing import Row, Timer
 from benchmarks.workloads import vector
-from hylo_core.cores import usable_cores
+from hylo_core.batch.cores import usable_cores
 
 REACH, PICK = "hylo/PlanarReach-v0", "hylo/PickCube-v0"
 LARGE = (256, 4096, 16_384, 65_536)

@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 
 from benchmarks.timing import Row, Timer
-from hylo_gym.registry import ids
+from hylo_gym.registry.entries import ids
 
 IDS = [id_ for id_, entry in ids.items() if entry.name.startswith(("mujoco.", "testing."))]
 SLOTS, STEPS = 128, 320  # of a visit to one id, which outlasts every horizon

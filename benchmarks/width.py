@@ -10,8 +10,8 @@ import hylo_gym
 from benchmarks.bare import KeptRun
 from benchmarks.timing import SIZES, Row, Timer, by_size
 from benchmarks.workloads import sb3, vector
-from hylo_envs.mujoco.arm.controllers import CONTROLLERS
-from hylo_gym.registry import ids
+from hylo_envs.control.controllers import CONTROLLERS
+from hylo_gym.registry.entries import ids
 
 PICK = "hylo/PickCube-v0"
 MUJOCO_IDS = [id_ for id_, entry in ids.items() if entry.name.startswith("mujoco.")]

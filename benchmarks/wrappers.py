@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.timing import SIZES, Row, Timer
 from benchmarks.workloads import single, vector
 from hylo_core import ActionSemantics, BoxSpace
-from hylo_core.action_formats import POSITION_LABELS, ROTATION_LABELS
+from hylo_core.protocol.action_formats import POSITION_LABELS, ROTATION_LABELS
 from hylo_gym import wrappers
 from hylo_wrappers.conversion import Conversion
 

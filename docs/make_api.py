@@ -1,4 +1,4 @@
-"""Write api.md from the public names' signatures and docstrings. Run it with `make docs`."""
+"""Write api.md from the public names, and keywords.md from EnvConfig. Run it with `make docs`."""
 
 import enum
 import importlib
@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
+
+from hylo_gym.config import KEYWORDS
 
 PAGE = Path(__file__).with_name("api.md")
 # Each public module, and the page that explains it.
@@ -78,5 +80,25 @@ def page() -> str:
     return "\n".join(lines) + "\n"
 
 
+def keywords_page() -> str:
+    lines = [
+        "# Keywords",
+        "",
+        "Every function and command that takes an env's name takes these keywords with it.",
+        "One that makes no sense there, such as `obs_mode` for `make_native`, is refused by name.",
+        "",
+        "An env has keywords of its own too, such as the arms' `control_mode`.",
+        "If your env's `__init__` names one of those below, it gets that keyword.",
+        "",
+        "| Keyword | Meaning |",
+        "|---|---|",
+        *(f"| `{name}` | {keyword.help} |" for name, keyword in KEYWORDS.items()),
+        "",
+        "[Cameras](cameras.md), [Running elsewhere](remote.md) and [Ray](ray.md) say more.",
+    ]
+    return "\n".join(lines) + "\n"
+
+
 if __name__ == "__main__":
+    PAGE.with_name("keywords.md").write_text(keywords_page(), "utf-8")
     PAGE.write_text(page(), "utf-8")

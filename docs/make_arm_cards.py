@@ -12,16 +12,9 @@ import numpy as np
 
 import hylo_gym
 from hylo_core import Action, TaskArray, TaskInstance
-from hylo_envs.mujoco.arm import (
-    arm_reach,
-    open_drawer,
-    peg_insert,
-    pick_cube,
-    push_cube,
-    stack_cube,
-)
-from hylo_envs.mujoco.arm.object_task import HALF_CUBE
-from hylo_envs.mujoco.arm.task import AT_REST
+from hylo_envs.tasks.arm import arm_reach, open_drawer, peg_insert, pick_cube, push_cube, stack_cube
+from hylo_envs.tasks.arm.object_task import HALF_CUBE
+from hylo_envs.tasks.arm.task import AT_REST
 from hylo_gym.envs import Gain, TaskParams
 
 DOCS = Path(__file__).parent

@@ -4,8 +4,14 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from hylo_core.batches import BatchedObservation, BatchedStepResult, FlatState, Layout
-from hylo_core.contracts import (
+from hylo_core.batch.endings import EndingRule
+from hylo_core.batch.episodes import Episodes
+from hylo_core.batch.factories import lift, make_batch
+from hylo_core.batch.simulator import Simulator
+from hylo_core.batch.single import SingleEnvironment
+from hylo_core.batch.task_array import TaskArray
+from hylo_core.protocol.batches import BatchedObservation, BatchedStepResult, FlatState, Layout
+from hylo_core.protocol.contracts import (
     Action,
     ActionSemantics,
     BoxSpace,
@@ -24,9 +30,7 @@ from hylo_core.contracts import (
     TaskInstance,
     TaskSpec,
 )
-from hylo_core.endings import EndingRule, Horizon
-from hylo_core.episodes import Episodes
-from hylo_core.errors import (
+from hylo_core.protocol.errors import (
     ActionError,
     CapabilityError,
     ConfigError,
@@ -39,17 +43,13 @@ from hylo_core.errors import (
     SnapshotError,
     TaskError,
 )
-from hylo_core.factories import lift, make_batch
-from hylo_core.protocols import (
+from hylo_core.protocol.interfaces import (
     BatchedEnvironment,
     Environment,
     PrivilegedStateSource,
     Renderable,
     Snapshottable,
 )
-from hylo_core.simulator import Simulator
-from hylo_core.single import SingleEnvironment
-from hylo_core.task_array import TaskArray
 
 __all__ = [
     "Action",
@@ -72,7 +72,6 @@ __all__ = [
     "Episodes",
     "FlatState",
     "Goal",
-    "Horizon",
     "HyloError",
     "InitStateRef",
     "Layout",

@@ -3,19 +3,20 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from hylo_gym.builtin import register_builtin_environments
-from hylo_gym.registry import register
-from hylo_gym.upstream import register_upstream_environments
+from hylo_gym.registry.builtin import register_builtin_environments
+from hylo_gym.registry.entries import register
+from hylo_gym.registry.upstream import register_upstream_environments
 
 if TYPE_CHECKING:
-    from hylo_gym.describing import describe
+    from hylo_gym.datasets.exports import to_lerobot, to_minari
+    from hylo_gym.datasets.recording import record
+    from hylo_gym.datasets.replaying import Replay
     from hylo_gym.evaluation.evaluating import evaluate
-    from hylo_gym.foreign import from_gymnasium
-    from hylo_gym.native import make_native, tasks
-    from hylo_gym.policies import Policy, expert
-    from hylo_gym.recording.exports import to_lerobot, to_minari
-    from hylo_gym.recording.recording import record
-    from hylo_gym.recording.replaying import Replay
+    from hylo_gym.interfaces.describing import describe
+    from hylo_gym.interfaces.foreign import from_gymnasium
+    from hylo_gym.interfaces.native import make_native, tasks
+    from hylo_gym.interfaces.policy import Policy
+    from hylo_gym.policies.experts import expert
     from hylo_gym.viewing.playing import play
 
 __all__ = [
@@ -37,18 +38,18 @@ __version__ = "0.2.0"
 # Each is imported when it is first used, so that registering the ids stays quick.
 _SUBMODULES = ("envs", "keyed", "sb3", "wrappers")
 _HOMES = {
-    "Policy": "policies",
-    "Replay": "recording.replaying",
-    "describe": "describing",
+    "Policy": "interfaces.policy",
+    "Replay": "datasets.replaying",
+    "describe": "interfaces.describing",
     "evaluate": "evaluation.evaluating",
-    "expert": "policies",
-    "from_gymnasium": "foreign",
-    "make_native": "native",
+    "expert": "policies.experts",
+    "from_gymnasium": "interfaces.foreign",
+    "make_native": "interfaces.native",
     "play": "viewing.playing",
-    "record": "recording.recording",
-    "tasks": "native",
-    "to_lerobot": "recording.exports",
-    "to_minari": "recording.exports",
+    "record": "datasets.recording",
+    "tasks": "interfaces.native",
+    "to_lerobot": "datasets.exports",
+    "to_minari": "datasets.exports",
 }
 
 register_builtin_environments()

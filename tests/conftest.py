@@ -1,14 +1,19 @@
+import os
 import signal
 import sys
 
 import pytest
 from hypothesis import settings
 
-from hylo_gym import registry
+from hylo_gym.registry import entries as registry
 
+# The tests run side by side. Left alone, each one's torch would spin a thread on every core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
-pytest.register_assert_rewrite("tests.rollouts", "tests.upstream.checks", "tests.verdicts")
+pytest.register_assert_rewrite(
+    "tests.rollouts", "tests.hylo_envs.upstream.checks", "tests.verdicts"
+)
 # A shell starts a background job with Ctrl-C ignored, which the tests' children would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -6,8 +6,8 @@ import numpy as np
 
 import hylo_gym
 from hylo_core import Action, TaskInstance
-from hylo_core.factories import choose_task
-from hylo_gym import registry
+from hylo_core.batch.factories import choose_task
+from hylo_gym.registry import entries as registry
 
 REACH = "hylo/PlanarReach-v0"
 OUR_IDS = [id_ for id_ in registry.ids if id_.startswith("hylo/")]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from pydantic import ValidationError
 
-from hylo_envs.mujoco.arm.variation import ObjectParams
+from hylo_envs.tasks.arm.variation import ObjectParams
 from hylo_gym.envs import TaskParams
 
 DOCS = Path(__file__).parents[1] / "docs"

@@ -47,6 +47,7 @@ def test_the_links_lead_somewhere(page):
 def test_the_api_reference_is_what_its_script_writes():
     script = runpy.run_path(str(ROOT / "docs" / "make_api.py"))
     assert script["PAGE"].read_text("utf-8") == script["page"](), "Run `make docs`."
+    assert (ROOT / "docs/keywords.md").read_text("utf-8") == script["keywords_page"]()
 
 
 def test_the_chart_finds_each_of_its_figures():

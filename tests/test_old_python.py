@@ -8,7 +8,7 @@ import grimp
 
 ROOT = Path(__file__).parents[1]
 # What a runtime is asked to import: the server, the conformance kit and the adapters.
-ENTRY_POINTS = ("hylo_core.envserver.bootstrap", "hylo_core.conformance", "hylo_envs.upstream.**")
+ENTRY_POINTS = ("hylo_core.server.bootstrap", "hylo_core.conformance", "hylo_envs.upstream.**")
 
 
 def listed_files():

@@ -10,7 +10,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 import hylo_gym
-from hylo_gym.registry import resolve
+from hylo_gym.registry.entries import gym_spec
 from tests.rollouts import BUILTIN_IDS, assert_same, flat, play, random_actions, task_of
 from tests.toys import COUNTER, ROCKET
 
@@ -63,7 +63,7 @@ def test_any_slot_of_a_used_batch_equals_a_single_env(id_, size, slot, threads):
 def test_a_gymnasium_env_equals_a_native_one(id_):
     actions = actions_for(id_, 400)
     first, expected = reference(id_, task_of(id_, 7), actions)
-    with gym.make(resolve(id_).gym_spec()) as env:
+    with gym.make(gym_spec(id_)) as env:
         assert_same(env.reset(seed=7)[0], first.astype(np.float32))
         for action, wanted in zip(actions, expected, strict=False):
             observation, *ending, info = env.step(action)
@@ -77,7 +77,7 @@ def test_a_gymnasium_env_equals_a_native_one(id_):
 @pytest.mark.parametrize("mode", AutoresetMode)
 @pytest.mark.parametrize("obs_mode", ["state", "dict"])
 def test_our_vector_env_equals_sync_vector_env(id_, mode, obs_mode):
-    spec, keywords = resolve(id_).gym_spec(), {"max_episode_steps": 9, "obs_mode": obs_mode}
+    spec, keywords = gym_spec(id_), {"max_episode_steps": 9, "obs_mode": obs_mode}
     ours = gym.make_vec(spec, 3, autoreset_mode=mode, **keywords)
     sync = gym.make_vec(spec, 3, "sync", {"autoreset_mode": mode}, **keywords)
     assert ours.metadata["autoreset_mode"] is mode
@@ -93,7 +93,7 @@ def test_our_vector_env_equals_sync_vector_env(id_, mode, obs_mode):
 
 @pytest.mark.parametrize("mode", AutoresetMode)
 def test_our_vec_env_equals_dummy_vec_env(id_, mode):
-    spec = resolve(id_).gym_spec()
+    spec = gym_spec(id_)
     ours = hylo_gym.sb3.make_vec_env(id_, 3, seed=5, max_episode_steps=9, autoreset_mode=mode)
     dummy = DummyVecEnv([lambda: Monitor(gym.make(spec, max_episode_steps=9))] * 3)
     dummy.seed(5)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks import soak
-from hylo_envs.mujoco.physics import Physics
+from hylo_envs.physics.cpu import CpuPhysics
 
 
 @pytest.mark.slow
@@ -16,6 +16,6 @@ def test_two_tours_stay_sound_and_open_nothing_more():
 
 
 def test_it_notices_a_silent_restart(monkeypatch):
-    monkeypatch.setattr(Physics, "step", lambda self, moving: self.clear(np.array([0])) or {})
+    monkeypatch.setattr(CpuPhysics, "step", lambda self, moving: self.clear(np.array([0])) or {})
     with pytest.raises(RuntimeError, match="without saying so"):
         soak.soak(1)

@@ -12,9 +12,9 @@ import numpy as np
 from gymnasium.envs.mujoco import MujocoEnv
 from gymnasium.spaces import Box
 
-from hylo_envs.mujoco import planar_reach
-from hylo_envs.mujoco.arm import pick_cube
-from hylo_envs.mujoco.task import MujocoTask
+from hylo_envs.tasks.arm import pick_cube
+from hylo_envs.tasks.mujoco_task import MujocoTask
+from hylo_envs.tasks.planar import planar_reach
 
 Step = tuple[np.ndarray, float, bool, bool, dict[str, Any]]
 
@@ -88,14 +88,18 @@ class PickCube(Usual):
 
     def __init__(self) -> None:
         super().__init__(frame_skip=4)
-        survey, first = (
-            self.ours.survey,
-            self.model.joint(f"robot/{self.ours.survey.robot.joints[0]}"),
+        geometry, first = (
+            self.ours.geometry,
+            self.model.joint(f"robot/{self.ours.geometry.robot.joints[0]}"),
         )
-        self.home, self.low, self.high = survey.stance[0], survey.low + 0.01, survey.high - 0.01
+        self.home, self.low, self.high = (
+            geometry.stance[0],
+            geometry.low + 0.01,
+            geometry.high - 0.01,
+        )
         self.angles, self.fingers = np.split(self.data.qpos[first.qposadr[0] :][:9], [7])
         self.dofs = slice(first.dofadr[0], first.dofadr[0] + 7)
-        self.closed, self.opened = survey.finger_ends
+        self.closed, self.opened = geometry.finger_ends
         self.hand, self.jacobian = (
             self.model.site("robot/hylo_eef").id,
             np.zeros((6, self.model.nv)),
@@ -104,7 +108,7 @@ class PickCube(Usual):
         self.sensed = {name: self.data.sensor(name).data for name in names}
 
     def arrange(self) -> None:
-        random, middle = self.np_random, self.ours.survey.robot.work_distance
+        random, middle = self.np_random, self.ours.geometry.robot.work_distance
         self.angles[:], self.fingers[:] = self.home + random.uniform(-0.04, 0.04, 7), self.opened
         self.data.ctrl = np.r_[self.angles, self.fingers]
         x, y, half_yaw = random.uniform((-0.1, -0.1, -math.pi / 8), (0.1, 0.1, math.pi / 8))

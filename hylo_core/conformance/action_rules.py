@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from hylo_core.checks import action_labels as labels_or_numbers
+from hylo_core.batch.checks import action_labels as labels_or_numbers
 from hylo_core.conformance.report import NotTestableError, ViolationError
 from hylo_core.conformance.subject import Subject
-from hylo_core.errors import ConfigError, unknown
+from hylo_core.protocol.errors import ConfigError, unknown
 
 PUSH_STEPS = 3
 

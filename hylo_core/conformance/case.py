@@ -6,9 +6,9 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from hylo_core.conformance.report import Report
+from hylo_core.conformance.report import ConformanceReport
 from hylo_core.conformance.runner import RULES, check
-from hylo_core.contracts import TaskSpec
+from hylo_core.protocol.contracts import TaskSpec
 
 
 class ConformanceCase:
@@ -26,7 +26,7 @@ class ConformanceCase:
 
     @classmethod
     @functools.lru_cache(maxsize=None)  # the rules share their builds and episodes
-    def report(cls) -> Report:
+    def report(cls) -> ConformanceReport:
         help_ = {"policy": cls.policy, "diverge": cls.diverge, "effects": cls.effects}
         return check(cls.factory, cls.tasks, **help_, **cls.keywords)
 

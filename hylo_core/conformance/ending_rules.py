@@ -11,7 +11,7 @@ import numpy as np
 from hylo_core.conformance.frames import Frame
 from hylo_core.conformance.report import NotTestableError, ViolationError
 from hylo_core.conformance.subject import SAMPLE_STEPS, Subject, where
-from hylo_core.contracts import TaskInstance
+from hylo_core.protocol.contracts import TaskInstance
 
 SHORT_HORIZON = 3
 MAX_POLICY_STEPS = 1000

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from hylo_core.batches import BatchedObservation, BatchedStepResult
 from hylo_core.conformance.report import ViolationError
-from hylo_core.contracts import Observation, StepResult
+from hylo_core.protocol.batches import BatchedObservation, BatchedStepResult
+from hylo_core.protocol.contracts import Observation, StepResult
 
 
 @dataclass
@@ -107,5 +107,5 @@ def _expect(value: Any, kind: type) -> None:
     if not isinstance(value, kind):
         raise ViolationError(
             f"Expected {kind.__name__}, but the environment returned {value!r:.80}.",
-            f"Return {kind.__name__}, as the protocols in hylo_core.protocols declare.",
+            f"Return {kind.__name__}, as the protocols in hylo_core.protocol.interfaces declare.",
         )

@@ -9,8 +9,8 @@ import numpy as np
 
 from hylo_core.conformance.frames import Frame, read_mapping, read_reset, read_step
 from hylo_core.conformance.report import ViolationError
-from hylo_core.contracts import Action, EnvDetails, EnvSpec, TaskInstance
-from hylo_core.protocols import BatchedEnvironment
+from hylo_core.protocol.contracts import Action, EnvDetails, EnvSpec, TaskInstance
+from hylo_core.protocol.interfaces import BatchedEnvironment
 
 
 class Player:

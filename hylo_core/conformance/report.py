@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import Literal
 
-from hylo_core.contracts import Contract
+from hylo_core.protocol.contracts import Contract
 
 
 class ViolationError(Exception):
@@ -33,7 +33,7 @@ class Finding(Contract):
         return f"{self.status:<14}{self.rule}: {self.detail}{fix}"
 
 
-class Report(Contract):
+class ConformanceReport(Contract):
     """A finding for every rule. `report["snapshot"]` picks one, and `print(report)` shows all."""
 
     environment: str

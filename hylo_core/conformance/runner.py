@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Mapping, Sequence
 from typing import Any, Callable
 
+from hylo_core.batch.factories import Factory, list_tasks
 from hylo_core.conformance import (
     action_rules,
     batch_rules,
@@ -14,11 +15,15 @@ from hylo_core.conformance import (
     purity_rules,
     spec_rules,
 )
-from hylo_core.conformance.report import Finding, NotTestableError, Report, ViolationError
+from hylo_core.conformance.report import (
+    ConformanceReport,
+    Finding,
+    NotTestableError,
+    ViolationError,
+)
 from hylo_core.conformance.subject import Help, Subject
-from hylo_core.contracts import TaskSpec
-from hylo_core.errors import MissingDependencyError, TaskError
-from hylo_core.factories import Factory, list_tasks
+from hylo_core.protocol.contracts import TaskSpec
+from hylo_core.protocol.errors import MissingDependencyError, TaskError
 
 # A rule returns what it exercised, or raises ViolationError or NotTestableError.
 _RULES: tuple[Callable[[Subject], str], ...] = (
@@ -49,7 +54,7 @@ def check(
     diverge: Callable[[Any], Any] | None = None,
     effects: Mapping[str, tuple[str, int]] | None = None,
     **keywords: Any,
-) -> Report:
+) -> ConformanceReport:
     """Test an environment against the specification. A broken rule is reported, not raised.
 
     Args:
@@ -75,7 +80,7 @@ def check(
     finally:
         subject.close()
     ids = tuple(spec.id for spec in specs)
-    return Report(environment=subject.spec.name, tasks=ids, findings=findings)
+    return ConformanceReport(environment=subject.spec.name, tasks=ids, findings=findings)
 
 
 def _apply(rule: Callable[[Subject], str], subject: Subject) -> Finding:

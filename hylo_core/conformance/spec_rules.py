@@ -10,12 +10,10 @@ from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
-import numpy as np
-
 from hylo_core.conformance.frames import Frame
 from hylo_core.conformance.report import ViolationError
 from hylo_core.conformance.subject import Subject, where
-from hylo_core.contracts import ObservationSpec
+from hylo_core.protocol.contracts import image_specs
 
 MAX_BUILD_CPU_SECONDS = 0.5  # not wall time, which a remote environment spends on connecting
 MAX_SPEC_SECONDS = 0.05
@@ -79,7 +77,7 @@ def _simulation_calls() -> Iterator[list[str]]:
 def observations(subject: Subject) -> str:
     for sample in subject.samples:
         for step, frame in enumerate(sample.frames):
-            problem = _mismatch(frame, subject.spec.observation)
+            problem = _mismatch(frame, subject)
             if problem:
                 raise ViolationError(
                     f"At {where(sample.task, step)}, {problem}.",
@@ -89,7 +87,8 @@ def observations(subject: Subject) -> str:
     return f"{count} observations have the declared keys, shapes, images and instruction."
 
 
-def _mismatch(frame: Frame, declared: ObservationSpec) -> str:
+def _mismatch(frame: Frame, subject: Subject) -> str:
+    declared = subject.spec.observation
     for kind, arrays, shapes in (
         ("state", frame.state, declared.state),
         ("images", frame.images, declared.cameras),
@@ -97,9 +96,9 @@ def _mismatch(frame: Frame, declared: ObservationSpec) -> str:
         found = {key: array.shape for key, array in arrays.items()}
         if found != shapes:
             return f"{kind} has the shapes {found}, but the spec says {shapes}"
-    for camera, image in frame.images.items():
-        if image.dtype != np.uint8:
-            return f"the image {camera!r} is {image.dtype}, not uint8"
+    for key, image in image_specs(subject.spec, subject.details).items():
+        if frame.images[key].dtype != image.dtype:
+            return f"the image {key!r} is {frame.images[key].dtype}, not {image.dtype}"
     if declared.has_instruction and not isinstance(frame.instruction, str):
         return f"the instruction is {frame.instruction!r}, but the spec says has_instruction=True"
     return ""

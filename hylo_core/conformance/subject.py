@@ -9,16 +9,16 @@ from typing import Any, Callable
 
 import numpy as np
 
+from hylo_core.batch.episodes import Episodes
+from hylo_core.batch.factories import Factory, check_keywords, load
+from hylo_core.batch.signatures import signature_of
+from hylo_core.batch.simulator import Simulator
 from hylo_core.conformance.frames import Frame, difference
 from hylo_core.conformance.player import Player
 from hylo_core.conformance.report import NotTestableError
-from hylo_core.contracts import TaskInstance, TaskSpec
-from hylo_core.episodes import Episodes
-from hylo_core.errors import ConfigError
-from hylo_core.factories import Factory, check_keywords, load
-from hylo_core.protocols import BatchedEnvironment, Environment
-from hylo_core.signatures import signature_of
-from hylo_core.simulator import Simulator
+from hylo_core.protocol.contracts import TaskInstance, TaskSpec
+from hylo_core.protocol.errors import ConfigError
+from hylo_core.protocol.interfaces import BatchedEnvironment, Environment
 
 SAMPLE_STEPS = 20
 MIN_SAMPLES = 3

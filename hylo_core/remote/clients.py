@@ -6,14 +6,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from hylo_core import errors
-from hylo_core.envserver import frames
-from hylo_core.envserver.batch_methods import BatchMethods
-from hylo_core.envserver.wire import PROTOCOL, Fields
-from hylo_core.errors import ConfigError, EnvironmentFault
-from hylo_core.lifting import LiftedEnvironments
-from hylo_core.remote.link import Link, LinkError
+from hylo_core.batch.lifting import LiftedEnvironments
+from hylo_core.protocol import errors
+from hylo_core.protocol.errors import ConfigError, EnvironmentFault
 from hylo_core.remote.plain_environment import PlainEnvironment
+from hylo_core.server import frames
+from hylo_core.server.batch_methods import BatchMethods
+from hylo_core.server.link import Link, LinkError
+from hylo_core.server.wire import PROTOCOL, Fields
 
 _START_TIMEOUT = 60.0  # s, at least: importing a simulator takes longer than stepping it
 

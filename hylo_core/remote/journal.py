@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hylo_core.batches import Layout, objects
-from hylo_core.contracts import EnvSpec
-from hylo_core.envserver.wire import Fields
+from hylo_core.protocol.batches import Layout, objects
+from hylo_core.protocol.contracts import EnvSpec
+from hylo_core.server.wire import Fields
 
 type Call = Callable[[Fields], Fields]
 

@@ -1,50 +1,51 @@
-"""The keywords that move an environment out of this process, and the pool that they ask for."""
+"""The keywords that move an environment out of this process."""
 
-import functools
-import json
 import os
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
-from hylo_core.checks import MAX_BATCH_SIZE, check_count
-from hylo_core.contracts import Contract
-from hylo_core.cores import CORES_VARIABLE, usable_cores
-from hylo_core.episodes import Episodes
-from hylo_core.errors import ConfigError, field_problems
-from hylo_core.factories import Factory
-from hylo_core.remote.child import Child
-from hylo_core.remote.clients import Server
-from hylo_core.remote.launch import Launch, as_json, launch_of, reference_to
-from hylo_core.remote.pool import Pool
-from hylo_core.remote.ray_link import RayLink
-from hylo_core.remote.ray_resources import Actors
-from hylo_core.remote.websocket_link import WebSocketLink
+from hylo_core.protocol.contracts import Contract
+from hylo_core.protocol.errors import ConfigError
 
 MAX_WORKERS = 4096
 
 
 class Placement(Contract):
-    """Where the slots run. docs/remote.md and docs/ray.md describe each field."""
+    """Where the slots run. The docstring of each field is its line in docs/keywords.md."""
 
-    runtime: str | Path | None = None
-    default_runtime: str | None = None  # for when no runtime, url or command is given
-    runtime_variables: dict[str, str] = {}
-    url: str | Annotated[tuple[str, ...], Field(min_length=1)] | None = None
-    command: Annotated[tuple[str | Path, ...], Field(min_length=1)] | None = None
+    model_config = Contract.model_config | ConfigDict(use_attribute_docstrings=True)
+
     workers: int | None = Field(default=None, ge=1, le=MAX_WORKERS)
-    engine: Literal["process", "ray"] = "process"
-    worker_timeout: float = Field(default=300.0, gt=0, le=1e6)
-    token: str | None = Field(default=None, repr=False)
+    """Spread the slots over that many servers, which step at the same time."""
+    runtime: str | Path | None = None
+    """Run under another Python: a runtime's name, an interpreter or a virtualenv's folder."""
+    default_runtime: str | None = None
+    """For `register`: the runtime to use when no `runtime`, `url` or `command` is given."""
+    runtime_variables: dict[str, str] = {}
+    """Environment variables to add for the servers' processes."""
+    url: str | Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    """Run on a WebSocket server, or on each of a list. It needs the `remote` extra."""
     token_env: str | None = None
+    """The name of the environment variable that holds the server's token."""
+    token: str | None = Field(default=None, repr=False)
+    """The token itself. Prefer `token_env`, because tools log an env's keywords."""
     ca_file: Path | None = None
+    """The certificate to trust for a `wss://` url, if the system doesn't trust it."""
+    command: Annotated[tuple[str | Path, ...], Field(min_length=1)] | None = None
+    """Start any Hylo server on stdio, as in `["ssh", "lab", "hylo-gym", "serve", name]`."""
+    worker_timeout: float = Field(default=300.0, gt=0, le=1e6)
+    """The seconds that one call may take. Starting up always gets at least 60."""
+    engine: Literal["process", "ray"] = "process"
+    """`"ray"` makes the workers Ray actors."""
     ray_options: dict[str, Any] = {}
+    """What to pass to each Ray actor's `.options()`."""
     ray_socket: bool = True
+    """`False` sends every message to a Ray actor as an actor call, and not over a socket."""
 
     @model_validator(mode="after")
-    def _one_place(self) -> Placement:
+    def _one_place(self) -> Self:
         if sum(map(bool, (self.url, self.command, self.runtime or self.engine == "ray"))) > 1:
             raise ValueError("url and command each name a server, so go with no runtime or engine")
         if not self.url and (self.token or self.token_env or self.ca_file):
@@ -60,78 +61,18 @@ class Placement(Contract):
         return (self.url,) if isinstance(self.url, str) else self.url or ()
 
     @property
+    def names_a_server(self) -> bool:
+        """Whether the server was set up by someone else, and so has its own factory."""
+        return bool(self.url or self.command)
+
+    @property
+    def interpreter(self) -> str | Path | None:
+        """The runtime that our own servers start under, or None for this Python."""
+        return None if self.names_a_server else self.runtime or self.default_runtime
+
+    @property
     def is_elsewhere(self) -> bool:
-        return any((self.runtime, self.url, self.command, self.workers, self.engine == "ray"))
-
-    @classmethod
-    def split(cls, keywords: Mapping[str, Any]) -> tuple[Placement, dict[str, Any]]:
-        """Return the placement among `keywords`, and the rest, which are the factory's."""
-        own = {k: v for k, v in keywords.items() if k in cls.model_fields and v is not None}
-        if "default_runtime" in own and not own.keys() & {"runtime", "url", "command"}:
-            own["runtime"] = own["default_runtime"]
-        try:
-            placement = cls(**own)
-        except ValidationError as error:
-            raise ConfigError(f"{field_problems(error)}.") from None  # its text shows the token
-        return placement, {k: v for k, v in keywords.items() if k not in cls.model_fields}
-
-
-def make_remote_batch(
-    factory: Factory, batch_size: int, placement: Placement, keywords: Mapping[str, Any]
-) -> Episodes:
-    """Return a BatchedEnvironment whose slots run where `placement` says."""
-    batch_size = check_count("batch_size", batch_size, MAX_BATCH_SIZE)
-    rebuild = functools.partial(_open_pool, factory, batch_size, placement, keywords)
-    return Episodes(rebuild(), rebuild)
-
-
-def _open_pool(
-    factory: Factory, batch_size: int, placement: Placement, keywords: Mapping[str, Any]
-) -> Pool:
-    count, timeout = (
-        min(batch_size, placement.workers or len(placement.urls) or 1),
-        placement.worker_timeout,
-    )
-    if placement.engine == "ray":
-        return Pool(_ray_servers(factory, count, placement, keywords), batch_size)
-    servers = []
-    for index in range(count):
-        name, asked = f"Worker {index}", as_json(keywords)
-        if placement.urls:
-            url = placement.urls[index % len(placement.urls)]
-            name = f"{name} at {url.split('?')[0].rpartition('@')[2]}"  # without any password
-            ca_file = str(placement.ca_file) if placement.ca_file else None
-            connect: Any = functools.partial(WebSocketLink, url, _token(placement), ca_file)
-        elif placement.command:
-            launch = Launch(tuple(map(str, placement.command)), str(Path.cwd()), {})
-            connect = functools.partial(Child, launch)
-        else:
-            share = {CORES_VARIABLE: str(max(1, usable_cores() // count))}
-            variables = {**share, **placement.runtime_variables}
-            launch, asked = launch_of(factory, keywords, placement.runtime, variables), {}
-            connect = functools.partial(Child, launch)
-        servers.append(Server(name, connect, asked, timeout))
-    return Pool(servers, batch_size)
-
-
-def _ray_servers(
-    factory: Factory, count: int, placement: Placement, keywords: Mapping[str, Any]
-) -> list[Server]:
-    launch_of(factory, keywords)  # only for its refusals: each node writes its own command
-    actors = Actors(count, placement.ray_options)
-    actors.check_room()
-    settings = {
-        "factory": reference_to(factory),
-        "keywords": as_json(keywords),
-        "python": str(placement.runtime) if placement.runtime else None,
-        "variables": {CORES_VARIABLE: str(actors.cores), **placement.runtime_variables},
-    }
-    connect = functools.partial(RayLink, actors, json.dumps(settings), placement.ray_socket)
-    return [Server(f"Worker {i}", connect, {}, placement.worker_timeout) for i in range(count)]
-
-
-def _token(placement: Placement) -> str | None:
-    return read_token(placement.token_env) if placement.token_env else placement.token
+        return any((self.interpreter, self.names_a_server, self.workers, self.engine == "ray"))
 
 
 def read_token(variable: str) -> str:

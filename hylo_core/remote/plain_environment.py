@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from hylo_core import codec
-from hylo_core.contracts import (
+from hylo_core.protocol import json_form
+from hylo_core.protocol.contracts import (
     Action,
     EnvDetails,
     EnvSpec,
@@ -15,8 +15,8 @@ from hylo_core.contracts import (
     TaskInstance,
     TaskSpec,
 )
-from hylo_core.errors import EnvironmentFault
-from hylo_core.remote.link import Link, LinkError
+from hylo_core.protocol.errors import EnvironmentFault
+from hylo_core.server.link import Link, LinkError
 
 
 class PlainEnvironment:
@@ -66,14 +66,14 @@ class PlainEnvironment:
     def _call(self, method: str, **arguments: Any) -> Any:
         self._number += 1
         request = {"id": self._number, "method": method, "args": arguments}
-        self._link.send(codec.to_text(request), self._timeout)
+        self._link.send(json_form.to_text(request), self._timeout)
         line = self._link.receive(self._timeout)
         try:
             reply = json.loads(line)
             if reply["id"] != self._number:
                 raise ValueError(reply["id"])
             if reply["ok"]:
-                return codec.from_json(reply.get("result"))
+                return json_form.from_json(reply.get("result"))
         except (KeyError, TypeError, ValueError) as error:
             raise LinkError(f"sent {line!r:.200} in reply to request {self._number}") from error
         raise EnvironmentFault(

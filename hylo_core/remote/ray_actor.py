@@ -11,12 +11,12 @@ import socket
 import time
 from typing import Any
 
-from hylo_core.envserver.streams import Reader, write_message
-from hylo_core.envserver.wire import Message
-from hylo_core.errors import ConfigError, require
-from hylo_core.remote.child import Child
-from hylo_core.remote.launch import launch_of
-from hylo_core.remote.link import LinkError
+from hylo_core.protocol.errors import ConfigError, require
+from hylo_core.server.child import Child
+from hylo_core.server.launch import launch_of
+from hylo_core.server.link import LinkError
+from hylo_core.server.streams import Reader, write_message
+from hylo_core.server.wire import Message
 
 _ACCEPT_TIMEOUT = 1.0  # s: the client has connected before it asks
 

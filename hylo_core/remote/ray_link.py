@@ -12,11 +12,11 @@ import socket
 from collections.abc import Callable
 from typing import Any
 
-from hylo_core.envserver.streams import Reader, write_message
-from hylo_core.envserver.wire import Message
-from hylo_core.errors import ConfigError, require
-from hylo_core.remote.link import LinkError
+from hylo_core.protocol.errors import ConfigError, require
 from hylo_core.remote.ray_resources import Actors
+from hylo_core.server.link import LinkError
+from hylo_core.server.streams import Reader, write_message
+from hylo_core.server.wire import Message
 
 _PERIOD = 0.25  # s of silence, between two checks on the actor
 _CONNECT_TIMEOUT, _GRACE = 1.0, 10.0  # s

@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from hylo_core.errors import ConfigError, require
+from hylo_core.protocol.errors import ConfigError, require
 from hylo_core.remote.ray_actor import HyloWorker
 
 _DEFAULTS = {"num_cpus": 1, "scheduling_strategy": "SPREAD"}

@@ -4,9 +4,9 @@ import contextlib
 import socket
 import ssl
 
-from hylo_core.envserver.wire import MAX_MESSAGE_BYTES, Message
-from hylo_core.errors import ConfigError, require
-from hylo_core.remote.link import CLOSE, LinkError
+from hylo_core.protocol.errors import ConfigError, require
+from hylo_core.server.link import CLOSE, LinkError
+from hylo_core.server.wire import MAX_MESSAGE_BYTES, Message
 
 _CONNECT_TIMEOUT, _CLOSE_TIMEOUT = 10.0, 1.0  # s
 

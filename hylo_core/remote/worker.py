@@ -5,14 +5,14 @@ import warnings
 
 import numpy as np
 
-from hylo_core.batches import any_true
-from hylo_core.contracts import EnvSpec
-from hylo_core.envserver.columns import widen
-from hylo_core.envserver.wire import Fields
-from hylo_core.errors import EnvironmentFault, HyloError, RecoveryWarning
+from hylo_core.protocol.batches import any_true
+from hylo_core.protocol.contracts import EnvSpec
+from hylo_core.protocol.errors import EnvironmentFault, HyloError, RecoveryWarning
 from hylo_core.remote.clients import Server, open_client
 from hylo_core.remote.journal import Journal
-from hylo_core.remote.link import Link, LinkError
+from hylo_core.server.columns import widen
+from hylo_core.server.link import Link, LinkError
+from hylo_core.server.wire import Fields
 
 _PAUSES = (0.0, 0.0, 0.1, 0.2, 0.5, 1.0, 2.0, 4.0)  # s, before each attempt to reach it again
 _REPLAYS = 3  # attempts, before its episodes are given up
@@ -55,15 +55,20 @@ class Worker:
             reply = self._recover(failure, request)
         except HyloError:  # the server's answer: it is still in step with us
             self._is_mid_call = False
+            self._refuse_to_save_lost(request)
             raise
         if self._losses or self._lost:
             self._account_for_lost(request, reply)
         self._journal.record(request, reply)
         self._is_mid_call = False
+        if self._lost:
+            self._refuse_to_save_lost(request)
         return reply
 
-    def lost_slots(self) -> dict[int, str]:
-        return self._lost
+    def _refuse_to_save_lost(self, request: Fields) -> None:
+        for slot, reason in self._lost.items():
+            if request["method"] == "snapshot_batch" and slot in request["slots"]:
+                raise EnvironmentFault(f"A slot has no state to save: {reason}.")
 
     def close(self) -> None:
         self._client.close()

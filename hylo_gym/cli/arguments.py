@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from hylo_core import ConfigError
-from hylo_core.signatures import signature_of
+from hylo_core.batch.signatures import signature_of
+from hylo_gym.config import KEYWORDS
 from hylo_gym.viewing.screen import DEFAULT_SIZE
 
 
@@ -35,7 +36,7 @@ def add_keywords(parser: argparse.ArgumentParser) -> None:
         type=_json_object,
         action=_Keywords,
         metavar="JSON",
-        help="""for the environment, such as '{"threads": 1}'""",
+        help=f"""such as '{{"threads": 1}}': the env's own, or {", ".join(KEYWORDS)}""",
     )
     parser.add_argument(
         "--runtime",

@@ -4,16 +4,11 @@ import argparse
 import contextlib
 import json
 import sys
-from typing import Any
 
 import hylo_core
-import hylo_gym
-from hylo_core import CapabilityError, TaskSpec
-from hylo_core.remote.placement import Placement
 from hylo_gym.cli.arguments import add_environment, add_keywords
-from hylo_gym.native import open_batch
-from hylo_gym.policies import Policy
-from hylo_gym.registry import resolve
+from hylo_gym.policies.experts import expert_for, expert_of
+from hylo_gym.registry.entries import configure
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,24 +19,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     with contextlib.redirect_stdout(sys.stderr):  # an environment's prints would spoil the JSON
-        entry = resolve(options.environment)
-        keywords = {**entry.keywords, **options.keywords}
-        keywords.pop("terminate_on_success", None)  # the episode rules take it, not the factory
-        tasks = hylo_gym.tasks(options.environment, **keywords)
-        policy = _experts(options.environment, tasks, keywords)
-        factory, (placement, own) = entry.factory, Placement.split(keywords)
-        if placement.is_elsewhere:
-            factory, own = lambda batch_size: open_batch(entry.factory, batch_size, **keywords), {}
-        report = hylo_core.conformance.check(factory, tasks, policy=policy, **own)
+        config = configure(options.environment, options.keywords)
+        config.refuse_gymnasium_keywords("The conformance kit")
+        config.refuse("The conformance kit chooses its own horizons", "max_episode_steps")
+        tasks, factory, keywords = config.tasks(), config.entry.factory, config.factory_keywords()
+        experts = {task.id: expert_for(config, task) for task in tasks if expert_of(config.entry)}
+        if config.placement.is_elsewhere:
+            factory, keywords = config.open, {}
+        report = hylo_core.conformance.check(factory, tasks, policy=experts, **keywords)
     print(
         json.dumps({"ok": report.ok, **report.model_dump()}, indent=2) if options.json else report
     )
     return 0 if report.ok else 1
-
-
-def _experts(name: str, tasks: list[TaskSpec], keywords: dict[str, Any]) -> dict[str, Policy]:
-    experts: dict[str, Policy] = {}
-    for task in tasks:
-        with contextlib.suppress(CapabilityError):  # it has none
-            experts[task.id] = hylo_gym.expert(name, task, **keywords)
-    return experts

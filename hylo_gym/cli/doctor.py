@@ -9,11 +9,11 @@ import sys
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from hylo_core.cores import usable_cores
+from hylo_core.batch.cores import usable_cores
 from hylo_gym.cli.terminal import print_table
 from hylo_gym.runtimes.managing import statuses
 from hylo_gym.runtimes.recipes import RECIPES
-from hylo_gym.versions import package_versions
+from hylo_gym.runtimes.versions import package_versions
 
 _EXTRAS = {
     "sb3": "stable-baselines3",

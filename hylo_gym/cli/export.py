@@ -4,7 +4,7 @@ import argparse
 
 from hylo_gym.cli.replay import add_recording, replay_arguments
 from hylo_gym.cli.terminal import with_progress
-from hylo_gym.recording.exports import to_lerobot, to_minari
+from hylo_gym.datasets.exports import to_lerobot, to_minari
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from hylo_core.seeds import SPLIT_BASES
+from hylo_core.batch.seeds import SPLIT_BASES
 from hylo_gym.cli.arguments import (
     add_environment,
     add_keywords,
@@ -16,8 +16,8 @@ from hylo_gym.cli.arguments import (
 )
 from hylo_gym.cli.reports import print_report
 from hylo_gym.cli.terminal import with_progress
-from hylo_gym.evaluation.job import Job
-from hylo_gym.evaluation.report import Report
+from hylo_gym.rollouts.job import Job
+from hylo_gym.rollouts.report import Report
 
 
 def add_job(

@@ -3,8 +3,10 @@
 import argparse
 import json
 
-from hylo_gym import registry
+import gymnasium as gym
+
 from hylo_gym.cli.terminal import print_table
+from hylo_gym.registry import entries
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,7 +15,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     headings = ("id", "name", "task", "horizon")
-    rows = [(id_, entry.name, entry.task, entry.horizon) for id_, entry in registry.ids.items()]
+    rows = [
+        (id_, entry.name, entry.task, gym.spec(id_).max_episode_steps)
+        for id_, entry in entries.ids.items()
+    ]
     if options.json:
         print(json.dumps([dict(zip(headings, row, strict=True)) for row in rows], indent=2))
     else:

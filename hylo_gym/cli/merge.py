@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hylo_core import ConfigError
 from hylo_gym.cli.reports import print_report
-from hylo_gym.evaluation.report import Report, merge
+from hylo_gym.rollouts.report import Report, merge
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

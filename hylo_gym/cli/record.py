@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from hylo_gym.cli.jobs import add_job, run_job
-from hylo_gym.recording.recording import record
+from hylo_gym.datasets.recording import record
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

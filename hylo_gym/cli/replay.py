@@ -15,7 +15,7 @@ from hylo_gym.cli.arguments import (
     with_keywords,
 )
 from hylo_gym.cli.terminal import with_progress
-from hylo_gym.recording.replaying import Replay
+from hylo_gym.datasets.replaying import Replay
 
 _SHOWN = 10
 

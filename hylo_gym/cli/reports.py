@@ -1,7 +1,7 @@
 """An evaluation's report on the screen."""
 
 from hylo_gym.cli.terminal import print_table
-from hylo_gym.evaluation.report import Report, Score
+from hylo_gym.rollouts.report import Report, Score
 
 
 def print_report(report: Report, as_json: bool) -> None:

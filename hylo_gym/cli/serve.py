@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import copy
 import os
 import signal
 import ssl
@@ -12,14 +13,13 @@ from pathlib import Path
 from typing import IO
 
 from hylo_core import ConfigError
-from hylo_core.envserver import stdio_server
-from hylo_core.envserver.websocket_server import WebSocketServer
-from hylo_core.envserver.wire import MAX_CONNECTIONS, PORT
-from hylo_core.remote.launch import Launch, launch_of
-from hylo_core.remote.placement import Placement, read_token
+from hylo_core.remote.placement import read_token
+from hylo_core.server import stdio_server
+from hylo_core.server.launch import Launch, launch_of
+from hylo_core.server.websocket_server import WebSocketServer
+from hylo_core.server.wire import MAX_CONNECTIONS, PORT
 from hylo_gym.cli.arguments import add_environment, add_keywords, positive_integer
-from hylo_gym.native import open_batch
-from hylo_gym.registry import resolve
+from hylo_gym.registry.entries import configure
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -77,16 +77,17 @@ def _serve_stdio(launch: Launch, requests: IO[bytes], replies: IO[bytes]) -> int
 
 
 def _launch(options: argparse.Namespace, check: bool) -> Launch:
-    entry = resolve(options.environment)
-    given = {**entry.keywords, **options.keywords}
-    placement, keywords = Placement.split(given)
-    if placement.url or placement.command or placement.workers or placement.engine == "ray":
-        raise ConfigError("A server takes a runtime, and no other place: its clients make pools.")
+    config = configure(options.environment, options.keywords)
+    config.refuse_gymnasium_keywords("A server")
+    config.refuse("A server's clients choose the horizon", "max_episode_steps")
+    place = config.placement
+    if place.names_a_server or place.workers or place.engine == "ray":
+        raise ConfigError("A server takes no url, command, workers or engine: its clients do.")
     if check:  # so that a mistake shows now, and not at the first connection
-        open_batch(entry.factory, 1, **{**given, "workers": 1}).close()
-    return launch_of(
-        entry.factory, keywords, placement.runtime, placement.runtime_variables, is_private=False
-    )
+        copy.replace(config, placement=place.model_copy(update={"workers": 1})).open(1).close()
+    keywords = config.factory_keywords() | {"terminate_on_success": config.terminate_on_success}
+    variables = place.runtime_variables
+    return launch_of(config.entry.factory, keywords, place.interpreter, variables, is_private=False)
 
 
 def _tls(certificate: Path | None, key: Path | None) -> ssl.SSLContext | None:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from hylo_core import ConfigError
-from hylo_gym import runs
 from hylo_gym.cli.arguments import (
     add_environment,
     add_keywords,
@@ -17,9 +16,10 @@ from hylo_gym.cli.arguments import (
 )
 from hylo_gym.cli.terminal import with_progress
 from hylo_gym.evaluation.evaluating import evaluate
-from hylo_gym.evaluation.job import Job
-from hylo_gym.recipes import RECIPES
-from hylo_gym.registry import resolve
+from hylo_gym.learning.recipes import RECIPES
+from hylo_gym.policies import runs
+from hylo_gym.registry.entries import resolve
+from hylo_gym.rollouts.job import Job
 
 _OF_A_NEW_RUN = ("algorithm", "seed", "out", "tasks")
 

@@ -1,1 +1,1 @@
-"""Evaluating a policy fairly: on a fixed list of episodes, each played exactly once."""
+"""`evaluate`: a rollout that saves its report as it goes, and can film its failures."""

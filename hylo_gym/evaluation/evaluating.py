@@ -6,11 +6,11 @@ import time
 from typing import Any
 
 from hylo_core import ConfigError
-from hylo_core.factories import Factory
-from hylo_gym.evaluation.job import Job, Progress
-from hylo_gym.evaluation.report import Report
+from hylo_core.batch.factories import Factory
+from hylo_gym.evaluation.highlights import Highlights
 from hylo_gym.evaluation.report_file import ReportFile
-from hylo_gym.viewing.highlights import Highlights
+from hylo_gym.rollouts.job import Job, ShowProgress
+from hylo_gym.rollouts.report import Report
 
 
 def evaluate(
@@ -21,7 +21,7 @@ def evaluate(
     out: str | os.PathLike[str] | None = None,
     video: str | os.PathLike[str] | None = None,
     videos: int = 10,
-    progress: Progress = lambda done, total: None,
+    progress: ShowProgress = lambda done, total: None,
     **keywords: Any,
 ) -> Report:
     """Play the first `episodes` of a split of each task, each once, and return the report.
@@ -39,7 +39,7 @@ def evaluate(
             began -= earlier.seconds
             if job.is_finished():
                 raise ConfigError(f"{out} is finished, and a report is never overwritten.")
-        highlights = Highlights(job, id, video, videos) if video else None
+        highlights = Highlights(job, video, videos) if video else None
         try:
             for slots, rows in job.play(progress):
                 if highlights:

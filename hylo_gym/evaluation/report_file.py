@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from hylo_core import ConfigError
-from hylo_gym.evaluation.report import Report
+from hylo_gym.rollouts.report import Report
 
 _SAVE_EVERY = 10.0  # s
 

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from hylo_core import ConfigError, EnvironmentFault
-from hylo_core.errors import require, unknown
-from hylo_core.remote import runtimes
-from hylo_core.remote.launch import find_interpreter
-from hylo_core.remote.runtimes import Runtime
+from hylo_core.protocol.errors import require, unknown
+from hylo_core.server import runtimes
+from hylo_core.server.launch import find_interpreter
+from hylo_core.server.runtimes import Runtime
 from hylo_gym.runtimes.recipes import BY_HAND, RECIPES, Assets, pins_of
 
 _MARKER = "built-by-hylo-gym"  # no folder without it is ever deleted

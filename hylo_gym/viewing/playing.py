@@ -7,20 +7,23 @@ from typing import Any
 import numpy as np
 
 from hylo_core import CapabilityError
-from hylo_core.errors import require
-from hylo_core.factories import Factory
-from hylo_gym.evaluation.job import Job, Progress
-from hylo_gym.evaluation.report import Report
-from hylo_gym.native import reward_info_keywords
-from hylo_gym.policies import expert_of
-from hylo_gym.registry import resolve
+from hylo_core.batch.factories import Factory
+from hylo_core.protocol.errors import require
+from hylo_gym.interfaces.window import Window, has_display
+from hylo_gym.policies.experts import expert_of
+from hylo_gym.registry.entries import resolve
+from hylo_gym.rollouts.job import Job, ShowProgress
+from hylo_gym.rollouts.report import Report
 from hylo_gym.viewing.screen import DEFAULT_SIZE, Screen
 from hylo_gym.viewing.video import open_video
-from hylo_gym.viewing.window import Window, has_display
 
 
 class _Closed(Exception):  # noqa: N818 - no error
     """The user has closed the window."""
+
+
+class _PlottedJob(Job):
+    reads_reward_terms = True
 
 
 class _Viewer:
@@ -53,7 +56,7 @@ def play(
     video: str | os.PathLike[str] | None = None,
     camera: str | None = None,
     size: int = DEFAULT_SIZE,
-    progress: Progress = lambda done, total: None,
+    progress: ShowProgress = lambda done, total: None,
     **keywords: Any,
 ) -> Report:
     """Show episodes in a window, or save them as `video`. `keywords` are as for `evaluate`.
@@ -66,9 +69,9 @@ def play(
     require(*(("av", "video") if video else ("pygame", "viewer")))
     if policy is None:
         policy = "expert" if expert_of(entry) else "random"
-    keywords = {**reward_info_keywords(entry.factory), **keywords, "num_envs": 1}
+    keywords["num_envs"] = 1
     with contextlib.ExitStack() as resources, contextlib.suppress(_Closed):
-        job = Job(resources, id, policy, episodes, **keywords)
+        job = _PlottedJob(resources, id, policy, episodes, **keywords)
         fps = job.batch.spec().control_hz
         if video:
             screen = Screen(

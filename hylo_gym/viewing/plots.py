@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hylo_core.errors import require
+from hylo_core.protocol.errors import require
 
 _STEPS_SHOWN = 300
 _MARGIN, _LINE = 12, 17  # pixels

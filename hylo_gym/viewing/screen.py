@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from hylo_core import BatchedObservation, BatchedStepResult, ConfigError, Episodes
-from hylo_core.batches import REWARD_PREFIX, row_of
-from hylo_core.checks import MAX_IMAGE_SIDE, check_count
-from hylo_core.errors import unknown
+from hylo_core.batch.checks import MAX_IMAGE_SIDE, check_count
+from hylo_core.protocol.batches import REWARD_PREFIX, row_of
+from hylo_core.protocol.errors import unknown
 from hylo_gym.viewing.plots import Plots
 
 DEFAULT_SIZE = 480

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from hylo_core import ConfigError
-from hylo_core.errors import require
+from hylo_core.protocol.errors import require
 
 
 @contextlib.contextmanager

@@ -7,7 +7,7 @@ from hypothesis.extra.numpy import arrays
 from scipy.spatial.transform import Rotation
 
 from hylo_core import ActionError, ActionSemantics, BoxSpace, ConfigError
-from hylo_core.action_formats import GRIPPERS, POSITION_LABELS, ROTATION_LABELS
+from hylo_core.protocol.action_formats import GRIPPERS, POSITION_LABELS, ROTATION_LABELS
 from hylo_gym.wrappers import AdaptActions
 from hylo_wrappers.conversion import Conversion
 from tests.rollouts import REACH, assert_same

@@ -10,13 +10,13 @@ from stable_baselines3.common.env_checker import check_env
 import hylo_core as hylo
 import hylo_gym
 from hylo_gym import wrappers as w
-from hylo_gym.registry import resolve
+from hylo_gym.registry.entries import gym_spec
 from tests.rollouts import REACH, assert_same, random_actions, task_of
 from tests.toys import COUNTER, Rocket
 
 
 def counter(**keywords):
-    return gym.make(resolve(COUNTER).gym_spec(), **keywords)
+    return gym.make(gym_spec(COUNTER), **keywords)
 
 
 def push(env, *amounts):
@@ -163,7 +163,7 @@ def test_actions_by_component_gather_their_labels():
         action = hylo.BoxSpace.unit(3)
         action_labels = ("base/x", "gripper", "base/yaw")
 
-    env = w.NamedActions(gym.make(resolve(Arm).gym_spec()), by="component")
+    env = w.NamedActions(gym.make(gym_spec(Arm)), by="component")
     assert env.transform_action({"gripper": 3, "base": [1, 2]}).tolist() == [1, 3, 2]
 
 

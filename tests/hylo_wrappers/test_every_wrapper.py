@@ -156,7 +156,9 @@ def test_a_transform_also_sits_above_sync_vector_env(name, mode):
 
 
 def test_gymnasiums_wrappers_may_come_in_between():
-    envs = gym.wrappers.vector.NormalizeObservation(gym.make_vec(REACH, 4, **KEYWORDS))
+    envs = gym.wrappers.vector.NormalizeObservation(
+        gym.make_vec(REACH, 4, terminate_on_success=False)
+    )
     envs = w.PrivilegedObservation(w.ActionChunks(w.TaskSampler(envs, [NEAR]), 2))
     envs = w.RecordSuccess(gym.wrappers.vector.RecordEpisodeStatistics(envs))
     envs.reset(seed=0)

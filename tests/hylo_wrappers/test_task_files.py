@@ -8,9 +8,9 @@ import pytest
 import hylo_gym
 from hylo_core import ConfigError
 from hylo_gym.cli import main
-from hylo_gym.recipes import Recipe
-from hylo_gym.registry import resolve
-from hylo_gym.sb3.models import make_training_env
+from hylo_gym.learning.models import make_training_env
+from hylo_gym.learning.recipes import Recipe
+from hylo_gym.registry.entries import configure
 from hylo_gym.wrappers import TaskSampler
 
 PICK = "hylo/PickCube-v0"
@@ -115,7 +115,7 @@ def test_train_and_eval_take_one():
 @pytest.mark.parametrize(("keywords", "horizon"), [({}, 400), ({"max_episode_steps": 30}, 30)])
 def test_training_keeps_a_tasks_own_horizon_unless_told_otherwise(keywords, horizon):
     Path("tasks.yaml").write_text("tasks: [{max_steps: 400}]")
-    recipe = Recipe(slots=1, batch_size=16, keywords=keywords)
-    venv = make_training_env(resolve("hylo/PointReachFixed-v0"), recipe, "tasks.yaml")
+    recipe = Recipe(slots=1, batch_size=16)
+    venv = make_training_env(configure("hylo/PointReachFixed-v0", keywords), recipe, "tasks.yaml")
     venv.reset()
     assert [venv.step(np.zeros((1, 2)))[2][0] for _ in range(400)].index(True) == horizon - 1

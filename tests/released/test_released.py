@@ -15,7 +15,7 @@ from gymnasium.envs.registration import EnvSpec
 import hylo_gym
 from hylo_core import TaskInstance
 from hylo_gym.cli import main
-from hylo_gym.evaluation.report import Report
+from hylo_gym.rollouts.report import Report
 from tests.rollouts import BUILTIN_IDS
 
 RELEASE = Path(__file__).with_name("0.1.0")

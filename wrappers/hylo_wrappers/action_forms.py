@@ -11,9 +11,9 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from hylo_core import ActionError, ConfigError, EpisodeError
-from hylo_core.batches import all_true
-from hylo_core.checks import as_numbers, check_count
-from hylo_core.errors import unknown
+from hylo_core.batch.checks import as_numbers, check_count
+from hylo_core.protocol.batches import all_true
+from hylo_core.protocol.errors import unknown
 from hylo_wrappers.base import Wrapper
 from hylo_wrappers.description import AnyEnv, action_box, layers
 from hylo_wrappers.hooks import hooks_below
@@ -159,7 +159,7 @@ class ActionChunks(Wrapper):
         # TimeLimit would count chunks, so the base env takes its limit over.
         limits = [w._max_episode_steps for w in between if isinstance(w, gym.wrappers.TimeLimit)]
         if limits:
-            hooks.limit_steps(min(limits))
+            hooks.batch.limit_steps(min(*limits, hooks.batch.horizon_of(hooks.task)))
         hooks.chunk_size = size
         space = action_box(self.description.spec.action, size)
         self.redescribe(replace(self.description, action_space=space, chunk_size=size))

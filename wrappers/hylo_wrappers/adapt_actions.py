@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hylo_core import ActionError, BoxSpace, ConfigError, EpisodeError
-from hylo_core.checks import ActionCheck, as_numbers
+from hylo_core.batch.checks import ActionCheck, as_numbers
 from hylo_wrappers.base import Wrapper
 from hylo_wrappers.description import AnyEnv
 

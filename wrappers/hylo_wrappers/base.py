@@ -9,7 +9,7 @@ from gymnasium import spaces
 from gymnasium.vector import VectorEnv
 
 from hylo_core import ConfigError
-from hylo_core.signatures import signature_of
+from hylo_core.batch.signatures import signature_of
 from hylo_wrappers.description import AnyEnv, Description, describe
 from hylo_wrappers.shells import EnvShell, Step, VectorShell
 

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from hylo_core import BoxSpace, ConfigError, rotations
-from hylo_core.action_formats import GRIPPERS, POSITION_LABELS, ROTATION_LABELS
+from hylo_core import BoxSpace, ConfigError
+from hylo_core.formats import rotations
+from hylo_core.protocol.action_formats import GRIPPERS, POSITION_LABELS, ROTATION_LABELS
 
 _ABSOLUTE = ("joint_pos", "eef_abs_pose")
 _FAMILIES = {

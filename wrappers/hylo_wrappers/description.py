@@ -10,7 +10,7 @@ from gymnasium import spaces
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv, VectorWrapper
 
 from hylo_core import BoxSpace, ConfigError, EnvDetails, EnvSpec, TaskSpec
-from hylo_core.checks import action_labels
+from hylo_core.batch.checks import action_labels
 
 type AnyEnv = gym.Env[Any, Any] | VectorEnv[Any, Any, Any]
 _UNBOUNDED = np.finfo(np.float32).max

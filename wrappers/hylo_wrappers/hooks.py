@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
-from hylo_core import ConfigError, EndingRule, Episodes, TaskArray
+from hylo_core import ConfigError, EndingRule, Episodes, TaskArray, TaskSpec
 from hylo_wrappers.base import Wrapper
 from hylo_wrappers.description import layers
 
@@ -19,6 +19,7 @@ type Reporter = Callable[[Episodes], np.ndarray]
 class Hooks(Protocol):
     """The `hooks` attribute of our Env and VectorEnv."""
 
+    task: TaskSpec  # the one that the env was made with
     task_source: TaskSource
     chunk_size: int | None  # if set, a step takes that many actions for each slot
     reporters: dict[str, Reporter]
@@ -29,9 +30,6 @@ class Hooks(Protocol):
 
     @ending.setter
     def ending(self, rule: EndingRule) -> None: ...
-
-    def limit_steps(self, max_episode_steps: int) -> None:
-        """Truncate every episode after that many single actions."""
 
 
 def hooks_below(wrapper: Wrapper) -> Hooks:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from hylo_core import Layout
-from hylo_core.task_array import Scenario
+from hylo_core import ConfigError, Layout
+from hylo_core.batch.task_array import TaskInSplit
+from hylo_core.protocol.contracts import image_specs
 from hylo_wrappers.base import Wrapper
 from hylo_wrappers.description import AnyEnv, Description, gym_key, state_box
 from hylo_wrappers.hooks import hooks_below
@@ -30,6 +31,9 @@ class LeRobotKeys:
         boxes: dict[str, Any] = {part: state_box(*shape) for part, shape in self.state.items()}
         has_images = isinstance(description.observation_space, spaces.Dict)
         self._cameras = [gym_key(name) for name in seen.cameras if has_images]
+        images = image_specs(description.spec, description.details)
+        if has_images and (others := [key for key, image in images.items() if not image.is_rgb]):
+            raise ConfigError(f"LeRobot's pixels are RGB images, and {others} are not.")
         if self._cameras:
             inner: Any = description.observation_space
             boxes["pixels"] = spaces.Dict({name: inner[name] for name in self._cameras})
@@ -59,7 +63,7 @@ class LeRobotObservation(Wrapper):
         super().__init__(env)
         self.needs_observations()
         self._batch, self._keys = hooks_below(self).batch, LeRobotKeys(self.description)
-        self._unstarted = Scenario(self.env.unwrapped.hooks.task)
+        self._unstarted = TaskInSplit(self.env.unwrapped.hooks.task)
         self._instructions = np.full(self.batch_shape, "", object)
         changes = {
             "observation_space": self._keys.space,
@@ -85,7 +89,7 @@ class LeRobotObservation(Wrapper):
         if name not in ("task", "_max_episode_steps"):
             return [getattr(self, name)] * self._batch.batch_size
         tasks = [(scenario or self._unstarted).spec for scenario in self._batch.scenarios]
-        longest = max(map(self._batch.horizon.of, tasks))  # LeRobot reads only the first slot's
+        longest = max(map(self._batch.horizon_of, tasks))  # LeRobot reads only the first slot's
         return [task.id if name == "task" else longest for task in tasks]
 
     get_attr = call

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from hylo_core import CapabilityError, ConfigError, EpisodeError, Episodes, Layout
-from hylo_core.errors import unknown
+from hylo_core.protocol.errors import unknown
 from hylo_wrappers.base import Wrapper
 from hylo_wrappers.description import AnyEnv, state_box
 from hylo_wrappers.hooks import hooks_below

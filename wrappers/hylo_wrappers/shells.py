@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
-from hylo_core.batches import any_true, row_of
+from hylo_core.protocol.batches import any_true, row_of
 from hylo_wrappers.description import layers, needs_dict_infos
 from hylo_wrappers.trees import as_batch_of_one, put, scatter, take
 from hylo_wrappers.vector_info import add_rows

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hylo_core import ConfigError, EndingRule
-from hylo_core.batches import all_true
-from hylo_core.checks import check_count
-from hylo_core.contracts import MAX_STEPS
+from hylo_core.batch.checks import check_count
+from hylo_core.protocol.batches import all_true
+from hylo_core.protocol.contracts import MAX_STEPS
 from hylo_wrappers.base import Wrapper
 from hylo_wrappers.description import AnyEnv
 from hylo_wrappers.hooks import hooks_below

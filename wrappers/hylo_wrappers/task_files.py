@@ -9,9 +9,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from hylo_core import ConfigError, InitStateRef, Predicate, TaskError, TaskSpec
-from hylo_core.errors import field_problems, unknown
-from hylo_core.factories import TaskChoice, choose_task
-from hylo_core.seeds import SPLIT_BASES
+from hylo_core.batch.factories import TaskChoice, choose_task
+from hylo_core.batch.seeds import SPLIT_BASES
+from hylo_core.protocol.errors import field_problems, unknown
 
 type Tasks = Sequence[TaskChoice] | str | os.PathLike[str]
 type Check = Callable[[TaskSpec], None]

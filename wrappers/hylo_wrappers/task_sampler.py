@@ -8,7 +8,7 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from hylo_core import ConfigError, Episodes, TaskSpec
-from hylo_core.batches import any_true, objects
+from hylo_core.protocol.batches import any_true, objects
 from hylo_wrappers.base import Wrapper
 from hylo_wrappers.description import AnyEnv, state_box
 from hylo_wrappers.hooks import hooks_below

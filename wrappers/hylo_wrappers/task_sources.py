@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from hylo_core import TaskArray, TaskSpec
-from hylo_core.batches import objects
-from hylo_core.seeds import derive, split_base, stream, unit_interval
-from hylo_core.task_array import Scenario
+from hylo_core.batch.seeds import derive, split_base, stream, unit_interval
+from hylo_core.batch.task_array import TaskInSplit
+from hylo_core.protocol.batches import objects
 
 _SPLIT_SIZE = np.uint64(10_000)
 
@@ -21,7 +21,7 @@ class OneTask:
     """The default source: training episodes of one TaskSpec."""
 
     def __init__(self, spec: TaskSpec) -> None:
-        self._scenario = Scenario(spec)
+        self._scenario = TaskInSplit(spec)
 
     def __call__(self, slot_seeds: np.ndarray, episodes: np.ndarray) -> TaskArray:
         # The index counts on from the seed, so autoresets visit every stored init state in turn.
@@ -33,7 +33,7 @@ class TaskMix:
     """Episodes of several TaskSpecs from one split: in turn or, once it has weights, at random."""
 
     def __init__(self, specs: Sequence[TaskSpec], split: str) -> None:
-        self._scenarios = np.array([Scenario(spec, split) for spec in specs])
+        self._scenarios = np.array([TaskInSplit(spec, split) for spec in specs])
         self._base = np.uint64(split_base(split))
         self.weights: np.ndarray | None = None
 

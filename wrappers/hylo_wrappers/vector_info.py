@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hylo_core.batches import all_true
+from hylo_core.protocol.batches import all_true
 
 
 def with_masks(columns: Mapping[str, np.ndarray], batch_size: int) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from hylo_core import CapabilityError
-from hylo_core.batches import any_true
+from hylo_core.protocol.batches import any_true
 
 
 class Drift:

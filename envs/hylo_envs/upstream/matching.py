@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from hylo_core import TaskError, TaskSpec
-from hylo_core.errors import unknown
+from hylo_core.protocol.errors import unknown
 
 _USUAL_SUCCESS = {"kind": "builtin", "name": "goal_reached", "expr": None, "ref": None}
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from hylo_core import ConfigError, MissingDependencyError, TaskInstance, TaskSpec
-from hylo_core.errors import unknown
+from hylo_core.protocol.errors import unknown
 from hylo_envs.upstream.robosuite import actions
 from hylo_envs.upstream.robosuite.adapter import Adapter
 from hylo_envs.upstream.robosuite.importing import import_robosuite

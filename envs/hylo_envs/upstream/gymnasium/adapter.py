@@ -21,8 +21,8 @@ from hylo_core import (
     TaskInstance,
     TaskSpec,
 )
-from hylo_core.checks import check_count
-from hylo_core.contracts import MAX_STEPS
+from hylo_core.batch.checks import check_count
+from hylo_core.protocol.contracts import MAX_STEPS
 from hylo_envs.upstream import matching
 from hylo_envs.upstream.gymnasium import endings as conventions
 from hylo_envs.upstream.gymnasium.spaces import Splitter, action_space

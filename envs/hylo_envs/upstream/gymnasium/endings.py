@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from hylo_core import ConfigError
-from hylo_core.errors import unknown
-from hylo_core.factories import load
+from hylo_core.batch.factories import load
+from hylo_core.protocol.errors import unknown
 
 
 def libero(terminated: bool, info: Mapping[str, Any]) -> tuple[bool, str]:

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from hylo_core import ActionSemantics, ConfigError, InitStateRef, TaskInstance
-from hylo_core.action_formats import POSITION_LABELS
-from hylo_core.errors import unknown
+from hylo_core.protocol.action_formats import POSITION_LABELS
+from hylo_core.protocol.errors import unknown
 from hylo_envs.upstream.gymnasium.adapter import Gymnasium
 from hylo_envs.upstream.versions import spec_version
 

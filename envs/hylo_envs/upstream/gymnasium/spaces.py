@@ -12,7 +12,7 @@ from gymnasium import spaces
 from pydantic import ValidationError
 
 from hylo_core import BoxSpace, ConfigError, ObservationSpec
-from hylo_core.errors import field_problems
+from hylo_core.protocol.errors import field_problems
 
 
 class Splitter:

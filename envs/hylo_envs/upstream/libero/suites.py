@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from hylo_core import ConfigError, InitStateRef, ObservationSpec, Predicate, TaskInstance, TaskSpec
-from hylo_core.errors import unknown
+from hylo_core.protocol.errors import unknown
 from hylo_envs.upstream.libero import files, presets
 from hylo_envs.upstream.libero.scene import Scene
 from hylo_envs.upstream.robosuite.actions import action_space

@@ -6,8 +6,8 @@ import math
 from typing import Any, NamedTuple
 
 from hylo_core import ActionSemantics, BoxSpace, ConfigError
-from hylo_core.action_formats import POSITION_LABELS, ROTATION_LABELS
-from hylo_core.errors import unknown
+from hylo_core.protocol.action_formats import POSITION_LABELS, ROTATION_LABELS
+from hylo_core.protocol.errors import unknown
 
 # Each of ManiSkill's modes, and ours that describes it. A `target` mode adds to its last target.
 _MODES: dict[str, Any] = {

@@ -21,12 +21,12 @@ from hylo_core import (
     SnapshotError,
     TaskArray,
     TaskSpec,
-    codec,
 )
-from hylo_core.batches import any_true, objects
-from hylo_core.errors import unknown
-from hylo_core.simulator import Simulator
-from hylo_envs.cameras import check_cameras
+from hylo_core.batch.simulator import Simulator
+from hylo_core.formats import codec
+from hylo_core.protocol.batches import any_true, objects
+from hylo_core.protocol.errors import unknown
+from hylo_envs.engine.cameras import check_cameras
 from hylo_envs.upstream import matching
 from hylo_envs.upstream.drift import Drift
 from hylo_envs.upstream.maniskill.keys import extra_keys, robot_keys

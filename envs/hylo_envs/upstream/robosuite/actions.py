@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hylo_core import ActionSemantics, BoxSpace, EnvironmentFault
-from hylo_core.action_formats import POSITION_LABELS, ROTATION_LABELS
+from hylo_core.protocol.action_formats import POSITION_LABELS, ROTATION_LABELS
 
 # Each part of a composite controller: its labels, and what a 1 asks of each.
 _ARM_PARTS: dict[str, dict[str, float | None]] = {

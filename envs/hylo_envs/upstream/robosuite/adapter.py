@@ -19,11 +19,11 @@ from hylo_core import (
     StepResult,
     TaskInstance,
     TaskSpec,
-    codec,
 )
-from hylo_core.factories import check_keywords, list_tasks
-from hylo_core.lifting import LiftedEnvironments, stack_rows
-from hylo_envs.cameras import check_cameras
+from hylo_core.batch.factories import check_keywords, list_tasks
+from hylo_core.batch.lifting import LiftedEnvironments, stack_rows
+from hylo_core.formats import codec
+from hylo_envs.engine.cameras import check_cameras
 from hylo_envs.upstream import matching
 from hylo_envs.upstream.frames import BaseFrame
 from hylo_envs.upstream.robosuite import instants, saving

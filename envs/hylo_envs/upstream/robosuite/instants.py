@@ -25,10 +25,10 @@ class Painter:
     def __init__(self, model: Any) -> None:
         import mujoco  # after robosuite, as the adapter does
 
-        from hylo_envs.mujoco.canvas import Canvas
+        from hylo_envs.sensing.canvas import Canvas
 
         self.model, self._data, self._canvas = model, mujoco.MjData(model), Canvas(model)
-        self._canvas.options.geomgroup[:2] = 0, 1  # the collision shapes, and the looks
+        self._canvas.options.geomgroup[:2] = 0, 1  # hide the collision shapes, show the rest
         self.close = self._canvas.close
 
     def draw(

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from hylo_core import ConfigError, TaskInstance, TaskSpec
-from hylo_core.errors import unknown
+from hylo_core.protocol.errors import unknown
 from hylo_envs.upstream.robosuite import actions
 from hylo_envs.upstream.robosuite.adapter import CONTROL_HZ, Adapter
 from hylo_envs.upstream.robosuite.importing import import_robosuite

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from hylo_core import ActionSemantics, BoxSpace, ConfigError
-from hylo_core.action_formats import POSITION_LABELS, ROTATION_LABELS
-from hylo_core.errors import unknown
+from hylo_core.protocol.action_formats import POSITION_LABELS, ROTATION_LABELS
+from hylo_core.protocol.errors import unknown
 
 USUAL_ACTION = {
     "position": "delta_xyz",

@@ -23,7 +23,7 @@ from hylo_core import (
     TaskInstance,
     TaskSpec,
 )
-from hylo_envs.cameras import check_cameras
+from hylo_envs.engine.cameras import check_cameras
 from hylo_envs.upstream import matching
 from hylo_envs.upstream.versions import spec_version
 from hylo_envs.upstream.vlaeval import formats

@@ -1,0 +1,1 @@
+"""Turning named actions into commands for a robot's actuators."""

@@ -1,0 +1,1 @@
+"""The class that a task subclasses, and the Simulator that runs such a task."""

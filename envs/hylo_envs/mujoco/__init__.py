@@ -1,1 +1,0 @@
-"""Tasks on MuJoCo, and the back end that steps them."""

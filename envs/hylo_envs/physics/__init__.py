@@ -1,0 +1,1 @@
+"""The `Physics` that a MuJoCo task sees, and its two back ends."""

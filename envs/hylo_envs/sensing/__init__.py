@@ -1,0 +1,1 @@
+"""Drawing a MuJoCo model through its cameras."""

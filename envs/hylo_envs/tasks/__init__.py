@@ -1,0 +1,1 @@
+"""Our own tasks, each with its expert."""

@@ -1,0 +1,40 @@
+"""Pull a drawer open, and leave it at rest."""
+
+import numpy as np
+
+from hylo_envs.engine.randomness import Random
+from hylo_envs.engine.rewards import Gain
+from hylo_envs.engine.task import Arrays, Outcome, TermValues
+from hylo_envs.tasks.arm.object_task import ObjectTask
+from hylo_envs.tasks.arm.task import length, nearness, task_spec
+
+OPEN_ENOUGH, AIM = 0.12, 0.14  # m, of the drawer's 0.16
+
+
+class OpenDrawer(ObjectTask):
+    name = "mujoco.open_drawer"
+    tasks = task_spec("open_drawer", "Pull the drawer open by its red handle.", max_steps=100)
+    expert = "hylo_envs.tasks.arm.experts:DrawerExpert"
+    props = ("cabinet",)
+    watched = sized = ("handle",)
+    reward_terms = {"reach": Gain(1.0), "open": Gain(4.0), "success": Gain(1.0)}
+
+    def setup(self) -> None:
+        super().setup()
+        self.opening = self.physics.qpos[:, self.physics.model.joint("drawer").qposadr[0]]
+
+    def arrange(self, slots: np.ndarray, random: Random) -> None:
+        self.put("cabinet", slots, random.uniform((-0.08, 0.18, 0), (0.08, 0.25, 0), size=3))
+
+    def target(self) -> np.ndarray:
+        return self.object.pos - np.multiply.outer(AIM - self.opening, (0, 1, 0))
+
+    def is_done(self, state: Arrays, distance: np.ndarray) -> np.ndarray:
+        return self.opening > OPEN_ENOUGH
+
+    def reward(self, state: Arrays, outcome: Outcome, actions: np.ndarray) -> TermValues:
+        return {
+            "reach": nearness(length(state["eef_to_object"])),
+            "open": np.minimum(self.opening / AIM, 1),
+            "success": outcome.success,
+        }

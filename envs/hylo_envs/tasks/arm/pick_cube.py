@@ -1,0 +1,41 @@
+"""Grasp a cube, and hold it still at a point in the air."""
+
+import numpy as np
+
+from hylo_core import Goal
+from hylo_envs.engine.randomness import Random
+from hylo_envs.engine.task import Arrays
+from hylo_envs.tasks.arm.object_task import ObjectTask
+from hylo_envs.tasks.arm.task import task_spec
+
+TOLERANCE = 0.025  # m
+
+
+class PickCube(ObjectTask):
+    name = "mujoco.pick_cube"
+    tasks = task_spec(
+        "pick_cube", "Pick up the red cube and hold it at the green target.", max_steps=100
+    )
+    expert = "hylo_envs.tasks.arm.experts:PickExpert"
+    props = ("cube", "target")
+    watched = sized = ("cube",)
+    goal = Goal(
+        achieved="object_pos",
+        desired="target_pos",
+        tolerance=TOLERANCE,
+        derived=("object_to_target",),
+    )
+
+    def setup(self) -> None:
+        super().setup()
+        self.marker = self.position_of("target")
+
+    def arrange(self, slots: np.ndarray, random: Random) -> None:
+        self.put_cube("cube", slots, random.uniform(-0.1, 0.1, size=2), random)
+        self.put("target", slots, random.uniform((-0.1, -0.1, 0.08), (0.1, 0.1, 0.2), size=3))
+
+    def target(self) -> np.ndarray:
+        return self.marker
+
+    def is_done(self, state: Arrays, distance: np.ndarray) -> np.ndarray:
+        return (distance < TOLERANCE) & (state["grasped"][:, 0] > 0)

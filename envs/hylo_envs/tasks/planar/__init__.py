@@ -1,0 +1,1 @@
+"""A two-link arm that moves in a plane."""

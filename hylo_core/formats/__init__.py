@@ -1,0 +1,1 @@
+"""How values are written down: binary frames, snapshots, files and rotations."""

@@ -1,0 +1,1 @@
+"""The specification: its contracts, its interfaces and its errors."""

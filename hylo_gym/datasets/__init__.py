@@ -1,0 +1,1 @@
+"""Recording episodes, reading them again, and exporting them for other libraries."""

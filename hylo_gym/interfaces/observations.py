@@ -1,0 +1,50 @@
+"""Native observations in Gymnasium's forms: one flat Box, or one flat Dict."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from hylo_core import BatchedObservation, ConfigError, Episodes, FlatState
+from hylo_core.protocol.contracts import ImageSpec, image_specs
+from hylo_gym.config import EnvConfig
+from hylo_wrappers.description import gym_key, state_box
+
+
+class ObservationFormat:
+    """The space of one slot, and the conversion of a batch's rows into it."""
+
+    def __init__(self, batch: Episodes, config: EnvConfig) -> None:
+        spec = batch.spec()
+        state, images = spec.observation.state, image_specs(spec, batch.details())
+        if config.cameras and config.obs_mode == "state":
+            raise ConfigError('obs_mode="state" has no room for cameras. Leave obs_mode out.')
+        self.is_flat = config.obs_mode == "state" or bool(state and not (config.obs_mode or images))
+        self.columns = batch.layout.columns if self.is_flat else {}
+        self.space = state_box(batch.layout.size) if self.is_flat else _dict_of(state, images)
+
+    def __call__(self, observation: BatchedObservation) -> Any:
+        flat = observation.state.flat.astype(np.float32)
+        if self.is_flat:
+            return flat
+        parts = {**FlatState(flat, observation.state.layout), **observation.images}
+        return {gym_key(key): np.ascontiguousarray(values) for key, values in parts.items()}
+
+
+def _image_box(image: ImageSpec) -> spaces.Box:
+    limits: Any = np.finfo(image.dtype) if image.dtype.kind == "f" else np.iinfo(image.dtype)
+    return spaces.Box(limits.min, limits.max, image.shape, image.dtype.type)
+
+
+def _dict_of(state: Mapping[str, tuple[int, ...]], images: Mapping[str, ImageSpec]) -> spaces.Dict:
+    parts: list[tuple[str, spaces.Space[Any]]] = [
+        *((gym_key(key), state_box(*shape)) for key, shape in state.items()),
+        *((gym_key(key), _image_box(image)) for key, image in images.items()),
+    ]
+    if len(dict(parts)) != len(parts):
+        raise ConfigError(
+            f"Two of {[*state, *images]} would share one Gymnasium key, in which a "
+            "dot becomes an underscore. Rename one of them."
+        )
+    return spaces.Dict(parts)

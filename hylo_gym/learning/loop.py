@@ -1,0 +1,121 @@
+"""One stretch of training, from a start or a resume to a stop."""
+
+import contextlib
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import torch
+from stable_baselines3 import PPO, SAC
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
+
+from hylo_core import ConfigError
+from hylo_core.formats.files import replacing
+from hylo_core.protocol.errors import require
+from hylo_gym.interfaces.sb3_vec_env import VecEnv
+from hylo_gym.learning.models import seed_episodes
+from hylo_gym.learning.monitoring import EpisodeSums, draw_curve
+from hylo_gym.learning.recipes import AnyRecipe
+from hylo_gym.learning.standardise import UpdateStatistics
+from hylo_gym.policies import runs
+
+type ShowTraining = Callable[[int, int, float], None]  # of steps, their total, and recent success
+_SAVE_EVERY = 60.0  # s
+_POINTS, _EPISODES_A_POINT = 200, 32  # of the learning curve: at most, and at least
+
+
+class TrainingLoop(BaseCallback):
+    """Logs, saves and stops between two updates, where the model is whole."""
+
+    def __init__(
+        self, folder: Path, record: runs.Record, recipe: AnyRecipe, progress: ShowTraining
+    ) -> None:
+        super().__init__()
+        self._folder, self._record, self._total = folder, record, recipe.steps
+        self._progress, self._success = progress, 0.0
+
+    def learn(self, model: PPO | SAC, venv: VecEnv) -> None:
+        require("tensorboard", "sb3")
+        record, self.model = self._record, model
+        self._sums = EpisodeSums(venv.vector_env.unwrapped.native)  # type: ignore[attr-defined]
+        self._saved_at, self._logged_at = time.monotonic(), model.num_timesteps
+        self._began, record.interrupted = self._saved_at - record.training_seconds, False
+        seed_episodes(model, venv, record.seed)
+        board = TensorBoardOutputFormat(str(self._folder / runs.LOG_FOLDER))
+        model.set_logger(Logger(None, [board]))
+        callbacks = [self, UpdateStatistics()] if isinstance(model, PPO) else [self]
+        with _one_torch_thread(), self._stopping_on_signals(), contextlib.closing(board):
+            self._save(interrupted=True)
+            left = self._total - model.num_timesteps
+            try:
+                model.learn(left, callbacks, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+            except ValueError as error:
+                if "of distribution Normal" not in str(error):  # torch's refusal of a NaN
+                    raise
+                raise ConfigError("The training diverged. Try a lower learning_rate.") from error
+            self._log(1)
+            self._save(record.interrupted)
+            title = f"{record.environment}, {record.algorithm}"
+            draw_curve(self._folder / runs.CURVE_FILE, title, record.curve, record.returns)
+        if record.interrupted:
+            raise KeyboardInterrupt(f"Go on with: hylo-gym train --resume {self._folder}")
+
+    def _on_step(self) -> bool:
+        return not self._record.interrupted
+
+    def _on_rollout_start(self) -> None:
+        if self.model.num_timesteps - self._logged_at >= self._total / _POINTS:
+            self._log(_EPISODES_A_POINT)
+        if time.monotonic() - self._saved_at > _SAVE_EVERY:
+            self._save(interrupted=True)
+
+    def _log(self, episodes: int) -> None:
+        steps = self._logged_at = self.model.num_timesteps
+        if means := self._sums.take_means(episodes):
+            self._success = means["success"]
+            self._record.curve.append((steps, means["success"]))
+            self._record.returns.append((steps, means["return"]))
+        for name, mean in means.items():
+            self.model.logger.record(name if "/" in name else f"episode/{name}", mean)
+        self.model.logger.dump(steps)
+        self._progress(steps, self._total, self._success)
+
+    def _save(self, interrupted: bool) -> None:
+        """`interrupted` is what the record must say if nothing is saved after it."""
+        with replacing(self._folder / runs.MODEL_FILE) as partial:
+            self.model.save(partial)
+        if isinstance(self.model, SAC) and self.model.num_timesteps:
+            with replacing(self._folder / runs.BUFFER_FILE) as partial:
+                self.model.save_replay_buffer(partial)
+        self._record.steps, self._saved_at = self.model.num_timesteps, time.monotonic()
+        self._record.training_seconds = round(self._saved_at - self._began, 2)
+        runs.write_record(
+            self._folder, self._record.model_copy(update={"interrupted": interrupted})
+        )
+
+    @contextlib.contextmanager
+    def _stopping_on_signals(self) -> Iterator[None]:
+        """Ctrl-C and a cluster's SIGTERM only ask for a stop, so they cut nothing in half."""
+
+        def stop(*_: object) -> None:
+            self._record.interrupted = True
+
+        with contextlib.ExitStack() as undo:
+            if threading.current_thread() is threading.main_thread():
+                for number in (signal.SIGINT, signal.SIGTERM):
+                    undo.callback(signal.signal, number, signal.signal(number, stop))
+            yield
+
+
+@contextlib.contextmanager
+def _one_torch_thread() -> Iterator[None]:
+    """Quicker for networks this small, and it leaves cores for physics."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

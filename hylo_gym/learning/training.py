@@ -1,0 +1,119 @@
+"""`train` and `resume`: a run that saves as it goes, and ends with its held-out success."""
+
+import contextlib
+import functools
+import os
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from stable_baselines3 import PPO, SAC
+
+from hylo_core import ConfigError
+from hylo_core.batch.factories import Factory
+from hylo_gym.config import EnvConfig
+from hylo_gym.evaluation.evaluating import evaluate
+from hylo_gym.learning.devices import build_on
+from hylo_gym.learning.loop import ShowTraining, TrainingLoop
+from hylo_gym.learning.models import make_model, make_training_env
+from hylo_gym.learning.recipes import read_recipe, registered_settings
+from hylo_gym.policies import runs
+from hylo_gym.policies.saved_models import keywords_for, load_model
+from hylo_gym.registry.entries import configure, resolve
+
+
+def train(
+    id: Factory,
+    algorithm: str = "PPO",
+    *,
+    seed: int = 0,
+    out: str | os.PathLike[str] | None = None,
+    tasks: str | os.PathLike[str] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    device: str = "auto",
+    progress: ShowTraining = lambda *_: None,
+    **keywords: Any,
+) -> Path:
+    """Train, and return the run's folder. `settings` change the id's recipe.
+
+    `device` is torch's name for where the networks learn. "auto" takes a GPU if that is quicker.
+    An env that has a `device` keyword of its own, as Isaac Lab's do, gets the same one.
+    """
+    entry, algorithm = resolve(id), algorithm.upper()
+    if device != "auto" and "device" in entry.parameters():
+        keywords["device"] = device
+    chosen = {**registered_settings(algorithm, entry.recipe), **(settings or {})}
+    recipe = read_recipe(algorithm, chosen)
+    keywords = recipe.keywords | keywords
+    config = EnvConfig.parse(entry, keywords)
+    kept = {
+        k: v
+        for k, v in keywords.items()
+        if k in config.own_keywords or k not in runs.OF_THE_MACHINE
+    }
+    if tasks is not None:
+        tasks = "all" if tasks == "all" else str(Path(tasks).absolute())
+    record = runs.Record(
+        environment=id if isinstance(id, str) else entry.name,
+        algorithm=algorithm,
+        seed=seed,
+        tasks=tasks,
+        tasks_digest=runs.digest_of(tasks),
+        recipe=recipe.model_dump(mode="json", exclude={"keywords"}),
+    )
+    with contextlib.closing(make_training_env(config, recipe, record.tasks)) as venv:
+        model = build_on(device, functools.partial(make_model, venv, recipe, seed))
+        with tempfile.TemporaryDirectory() as models:  # a keyword may still be refused
+            record.recipe["keywords"] = runs.store_keywords(kept, Path(models))
+            folder = runs.claim_folder(Path(out) if out else None, record.environment)
+            for file in Path(models).iterdir():
+                file.move_into(folder)
+        TrainingLoop(folder, record, recipe, progress).learn(model, venv)
+    return _hold_out(id, keywords, folder, record, model)
+
+
+def resume(
+    folder: str | os.PathLike[str],
+    steps: int | None = None,
+    progress: ShowTraining = lambda *_: None,
+    *,
+    device: str = "auto",
+    **place: Any,
+) -> Path:
+    """Go on with a run, to the end of its recipe or to a total of `steps`.
+
+    `place` holds keywords that say where the env runs, such as `workers` or `url`.
+    """
+    folder, record = Path(folder), runs.read_record(Path(folder))
+    recipe = read_recipe(record.algorithm, record.recipe | ({"steps": steps} if steps else {}))
+    if record.heldout and record.steps >= recipe.steps:
+        raise ConfigError(f"{folder} is finished, at {record.steps:,} steps. Ask for more --steps.")
+    if changed := place.keys() - runs.OF_THE_MACHINE:
+        raise ConfigError(f"A run resumes with its own settings, so {min(changed)} can't change.")
+    if record.tasks_digest and record.tasks_digest != runs.digest_of(record.tasks):
+        raise ConfigError(f"{record.tasks} has changed since this run began. Put it back first.")
+    record.recipe, record.heldout = recipe.model_dump(mode="json"), None
+    keywords = (
+        keywords_for(load_model(folder / runs.MODEL_FILE)) | runs.read_keywords(folder) | place
+    )
+    config = configure(record.environment, keywords)
+    with contextlib.closing(make_training_env(config, recipe, record.tasks)) as venv:
+        model = build_on(device, functools.partial(load_model, folder / runs.MODEL_FILE, venv))
+        if isinstance(model, SAC) and (folder / runs.BUFFER_FILE).exists():
+            model.load_replay_buffer(folder / runs.BUFFER_FILE)
+        TrainingLoop(folder, record, recipe, progress).learn(model, venv)
+    return _hold_out(record.environment, keywords, folder, record, model)
+
+
+def _hold_out(
+    id: Factory, keywords: Mapping[str, Any], folder: Path, record: runs.Record, model: PPO | SAC
+) -> Path:
+    report = evaluate(id, model, record.recipe["held_out_episodes"], tasks=record.tasks, **keywords)
+    record.heldout = runs.HeldOut(
+        episodes=len(report.episodes),
+        success_rate=report.success_rate,
+        sim_errors=report.sim_errors,
+    )
+    runs.write_record(folder, record)
+    return folder

@@ -1,0 +1,1 @@
+"""Experts, saved models and model servers, each as the same kind of callable."""

@@ -1,0 +1,86 @@
+"""From whatever names a policy to a policy for each task."""
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from hylo_core import ConfigError, TaskSpec
+from hylo_core.batch.factories import load
+from hylo_core.batch.signatures import signature_of
+from hylo_core.protocol.errors import require
+from hylo_gym.config import EnvConfig
+from hylo_gym.interfaces.policy import Policy
+from hylo_gym.policies import baselines, runs
+from hylo_gym.policies.experts import expert_for
+from hylo_gym.policies.model_servers import open_model_server
+from hylo_wrappers.description import describe
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A policy that was named. `make` builds it for a vector env, a task and the env's config."""
+
+    name: str
+    make: Callable[[Any, TaskSpec, EnvConfig], Policy]
+    keywords: Mapping[str, Any] = field(default_factory=dict)  # of the env that it was trained on
+
+
+def choose_policy(policy: Any, resources: contextlib.ExitStack) -> Choice:
+    if hasattr(policy, "predict"):
+        from hylo_gym.policies.saved_models import ModelPolicy
+
+        made = ModelPolicy(policy)
+        weights = _digest(policy.policy.parameters_to_vector().tobytes())
+        return Choice(f"{type(policy).__name__} {weights}", lambda *_: made, made.keywords)
+    if callable(policy):
+        _check_signature(policy)
+        return Choice(getattr(policy, "__qualname__", type(policy).__name__), lambda *_: policy)
+    text = os.fspath(policy) if isinstance(policy, str | os.PathLike) else ""
+    if text == "expert":
+        return Choice(text, lambda _, task, config: expert_for(config, task))
+    if text == "random":
+        return Choice(
+            text, lambda envs, *_: baselines.random_policy(describe(envs), envs.unwrapped.native)
+        )
+    if text == "idle":
+        return Choice(text, lambda envs, *_: baselines.idle_policy(describe(envs)))
+    if "://" in text:
+        server = resources.enter_context(contextlib.closing(open_model_server(text)))
+        kind = text.partition("+")[0]  # not its address: each job may have its own
+        return Choice(kind, lambda envs, *_: server.replanning(describe(envs).chunk_size))
+    if text and Path(text).exists():
+        return _saved(Path(text))
+    if ":" in text:
+        return Choice(text, choose_policy(load(text), resources).make)
+    raise ConfigError(
+        f"Unknown policy {policy!r:.80}. Give expert, random, idle, a run's folder, a model, "
+        "module:attr, openpi+ws://HOST:PORT or vlaeval+ws://HOST:PORT."
+    )
+
+
+def _check_signature(policy: Any) -> None:
+    try:
+        signature_of(policy).bind(None, None, None)
+    except TypeError as error:
+        raise ConfigError(
+            f"A policy takes (observations, starts, instructions), and {policy!r:.80} doesn't."
+        ) from error
+
+
+def _saved(path: Path) -> Choice:
+    require("stable_baselines3", "sb3")
+    from hylo_gym.policies.saved_models import load_policy, normaliser_of
+
+    file = path / runs.MODEL_FILE if path.is_dir() else path
+    policy, record = load_policy(file), file.with_name(runs.RECORD_FILE)
+    keywords = runs.read_keywords(file.parent) if record.exists() else {}
+    weights = b"".join(each.read_bytes() for each in (file, normaliser_of(file)) if each)
+    return Choice(f"{file.name} {_digest(weights)}", lambda *_: policy, policy.keywords | keywords)
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]

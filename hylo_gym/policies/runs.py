@@ -1,0 +1,115 @@
+"""The folder of a training run: `model.zip` in Stable-Baselines3's format, and `run.json`."""
+
+import hashlib
+import itertools
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import to_jsonable_python
+
+from hylo_core import ConfigError
+from hylo_core.formats.files import write_whole
+from hylo_core.protocol.errors import field_problems
+from hylo_core.remote.placement import Placement
+from hylo_gym.runtimes.versions import package_versions
+
+MODEL_FILE, RECORD_FILE = "model.zip", "run.json"
+BUFFER_FILE, CURVE_FILE, LOG_FOLDER = "replay_buffer.pkl", "curve.png", "tensorboard"
+# Keywords that a run doesn't keep: cores and servers change, and a token is secret.
+OF_THE_MACHINE = frozenset({*Placement.model_fields, "threads"} - {"runtime"})
+_IN_THE_FOLDER = "$RUN/"  # begins the path of a model that the run keeps, so the folder can move
+
+
+class HeldOut(BaseModel):
+    episodes: int
+    success_rate: float | None  # of those without a simulator error
+    sim_errors: int
+
+
+class Record(BaseModel):
+    """`run.json`."""
+
+    format: Literal[1] = 1
+    environment: str
+    algorithm: Literal["PPO", "SAC"]
+    seed: int
+    tasks: str | None = None  # "all", or a task file
+    tasks_digest: str | None = None
+    recipe: dict[str, Any]
+    steps: int = 0
+    training_seconds: float = 0
+    interrupted: bool = False
+    curve: list[tuple[int, float]] = []  # success in training, by steps
+    returns: list[tuple[int, float]] = []
+    heldout: HeldOut | None = None
+    versions: dict[str, str] = {}
+
+
+def claim_folder(out: Path | None, environment: str) -> Path:
+    """Return an empty folder that is now this run's alone: `out`, or the next one under `runs/`."""
+    if out is not None:
+        if _claim(out):
+            return out
+        raise ConfigError(f"{out} is already in use, and a run never overwrites. Choose another.")
+    name = re.sub(r"[^\w.-]", "_", re.split(r"[/:]", environment)[-1])
+    folders = (Path("runs", f"{name}_{number}") for number in itertools.count(1))
+    return next(filter(_claim, folders))
+
+
+def _claim(folder: Path) -> bool:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        return False
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        (folder / RECORD_FILE).touch(exist_ok=False)  # atomic, so two runs can't both win
+    except FileExistsError:
+        return False
+    return True
+
+
+def digest_of(tasks: str | None) -> str | None:
+    if tasks is None or tasks == "all":
+        return None
+    return hashlib.sha256(Path(tasks).read_bytes()).hexdigest()[:16]
+
+
+def store_keywords(keywords: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """Return the env's keywords as JSON. An MjSpec among them is saved in `folder`."""
+    numbers = itertools.count(1)
+
+    def as_json(value: Any) -> Any:
+        if type(value).__name__ == "MjSpec":
+            name = f"model_{next(numbers)}.mjz"  # an archive, with its meshes
+            (spec := value.copy()).encode(str(folder / name), spec.compile())
+            return _IN_THE_FOLDER + name
+        return dict(value) if isinstance(value, BaseModel) else to_jsonable_python(value)
+
+    try:
+        return json.loads(json.dumps(keywords, default=as_json))
+    except ValueError as error:
+        raise ConfigError(
+            f"A run stores its env's keywords as JSON. {error}. Register the env with that keyword."
+        ) from error
+
+
+def read_keywords(folder: Path) -> dict[str, Any]:
+    """Undo `store_keywords`."""
+    text = json.dumps(read_record(folder).recipe["keywords"])
+    return json.loads(text.replace(f'"{_IN_THE_FOLDER}', json.dumps(f"{folder.absolute()}/")[:-1]))
+
+
+def write_record(folder: Path, record: Record) -> None:
+    """Write `run.json`, whole or not at all."""
+    record.versions = package_versions("stable-baselines3", "torch")
+    write_whole(folder / RECORD_FILE, record.model_dump_json(indent=2))
+
+
+def read_record(folder: Path) -> Record:
+    try:
+        return Record.model_validate_json((folder / RECORD_FILE).read_bytes())
+    except ValidationError as error:
+        raise ConfigError(f"{folder} is no run of format 1: {field_problems(error)}") from error

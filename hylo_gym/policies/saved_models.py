@@ -1,0 +1,87 @@
+"""A Stable-Baselines3 model as a policy."""
+
+import json
+import re
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.save_util import load_from_pkl
+
+from hylo_core import ConfigError
+from hylo_core.batch.factories import load
+
+# By the module of the policy's class. Any algorithm that shares a policy predicts alike.
+_ALGORITHMS = {
+    "stable_baselines3.common.policies": "stable_baselines3:PPO",
+    "hylo_gym.sb3.asymmetric_policy": "stable_baselines3:PPO",
+    "hylo_gym.learning.asymmetric_policy": "stable_baselines3:PPO",
+    "stable_baselines3.sac.policies": "stable_baselines3:SAC",
+    "stable_baselines3.td3.policies": "stable_baselines3:TD3",
+    "sb3_contrib.common.recurrent.policies": "sb3_contrib:RecurrentPPO",
+}
+
+
+def keywords_for(model: BaseAlgorithm) -> dict[str, Any]:
+    """Return what gives a flat model flat observations, from an env that has images too."""
+    return {} if isinstance(model.observation_space, spaces.Dict) else {"obs_mode": "state"}
+
+
+class ModelPolicy:
+    """Deterministic. It carries a recurrent state, and normalises as the model's training did."""
+
+    def __init__(self, model: BaseAlgorithm, normaliser: Any = None) -> None:
+        self._model, self._normaliser = model, normaliser or model.get_vec_normalize_env()
+        self._state: Any = None
+        self.keywords = keywords_for(model)
+
+    def __call__(self, observations: Any, starts: np.ndarray, instructions: Any = ()) -> np.ndarray:
+        if self._normaliser:
+            observations = self._normaliser.normalize_obs(observations)
+        state = None if np.all(starts) else self._state
+        try:
+            actions, self._state = self._model.predict(
+                observations, state, starts, deterministic=True
+            )
+        except (ValueError, AssertionError) as error:
+            raise ConfigError(f"The model was trained on other observations. {error}") from error
+        return actions
+
+
+def normaliser_of(file: Path) -> Path | None:
+    """Return the `VecNormalize` that was saved with a model, or with a checkpoint."""
+    own = file.with_name(re.sub(r"(\d+_steps)?\.zip$", r"vecnormalize_\1.pkl", file.name))
+    if own != file and own.exists():
+        return own
+    others = sorted(each.name for each in file.parent.glob("*[vV]ec*[nN]ormalize*.pkl"))
+    if others not in ([], ["vecnormalize.pkl"], ["vec_normalize.pkl"]):
+        raise ConfigError(
+            f"It is unclear which of {others} belongs to {file}. Put the model in a folder of its "
+            "own, with that file as vecnormalize.pkl if it has one."
+        )
+    return file.with_name(others[0]) if others else None
+
+
+def load_model(file: Path, env: Any = None, device: Any = "cpu") -> Any:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            module = json.loads(archive.read("data"))["policy_class"]["__module__"]
+    except (zipfile.BadZipFile, KeyError, ValueError) as error:
+        raise ConfigError(f"{file} is no Stable-Baselines3 model.") from error
+    if module not in _ALGORITHMS:
+        raise ConfigError(
+            f"{file} has a policy from {module}. Load it yourself, and pass the model."
+        )
+    try:
+        return load(_ALGORITHMS[module]).load(file, env, device=device)
+    except ValueError as error:
+        raise ConfigError(f"{file} can't be loaded: {error}") from error
+
+
+def load_policy(file: Path) -> ModelPolicy:
+    """Load a model, with any `VecNormalize` that was saved beside it. Both are pickles."""
+    model, saved = load_model(file), normaliser_of(file)
+    return ModelPolicy(model, load_from_pkl(saved) if saved else None)

@@ -1,0 +1,1 @@
+"""Playing a fixed list of episodes with a policy, each exactly once, and reporting the result."""
