@@ -6,7 +6,7 @@ VENV ?= .venv
 SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 BIN := $(VENV)/$(SCRIPTS)
 UV := .venv-uv/$(SCRIPTS)/uv
-PYTEST := $(BIN)/python -m pytest -q -n auto --maxprocesses 8
+PYTEST := $(BIN)/python -m pytest -q -n auto --maxprocesses 8 --dist worksteal
 HYLO_TEST_RUNTIMES ?= $(abspath .runtimes)
 # A company's proxy signs with a certificate that only the system's own store has.
 export UV_SYSTEM_CERTS ?= 1

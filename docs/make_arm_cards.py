@@ -16,6 +16,7 @@ from hylo_envs.tasks.arm import arm_reach, open_drawer, peg_insert, pick_cube, p
 from hylo_envs.tasks.arm.object_task import HALF_CUBE
 from hylo_envs.tasks.arm.task import AT_REST
 from hylo_gym.envs import Gain, TaskParams
+from hylo_gym.registry import entries
 
 DOCS = Path(__file__).parent
 PAGE, PICTURES = DOCS / "arm-tasks.md", DOCS / "pictures"
@@ -50,7 +51,9 @@ SUCCESS = {
         f"The red cube is on the blue one, within {stack_cube.OVERHANG * HALF_CUBE:g} m across "
         f"(times `size`) and {stack_cube.GAP} m in height. Both are released and at rest"
     ),
-    open_drawer.OpenDrawer: f"The drawer is at rest, more than {open_drawer.OPEN_ENOUGH} m open",
+    open_drawer.OpenDrawerByHandle: (
+        f"The drawer is at rest, over {open_drawer.OPEN_ENOUGH} m open, with its handle grasped"
+    ),
     peg_insert.PegInsert: (
         f"The peg is upright, within {peg_insert.OFF_CENTRE} m of the socket's centre and "
         f"{peg_insert.GAP} m of its floor, released and at rest"
@@ -68,7 +71,7 @@ TERMS = {  # by a term's name, or by that of a class and the term's
     "PlaceTask.carry": "Nearness to the target by way of above, while grasped. 1 once in place",
     "close": "How far the gripper is closed",
     "push": "Nearness of the cube to the spot",
-    "open": f"The drawer's opening, as a share of {open_drawer.AIM} m",
+    "open": f"The drawer's opening, as a share of {open_drawer.AIM} m, while grasped",
     "release": "The gripper's opening, while the object is in place",
     "success": "1 on success",
     "dropped": "1 when an object has fallen off the table",
@@ -76,7 +79,7 @@ TERMS = {  # by a term's name, or by that of a class and the term's
 
 
 def id_of(kind):
-    return f"hylo/{kind.__name__}-v0"
+    return next(id_ for id_, entry in entries.ids.items() if entry.name == kind.name)
 
 
 def picture_of(kind):

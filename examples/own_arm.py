@@ -38,5 +38,13 @@ def success_rate(id_: str, episodes: int = 100) -> float:
 
 
 if __name__ == "__main__":
-    for task in ("ArmReach", "PushCube", "PickCube", "StackCube", "OpenDrawer", "PegInsert"):
-        print(f"{task}: {success_rate(f'hylo/{task}-v0'):.0%}")
+    tasks = (
+        "ArmReach-v0",
+        "PushCube-v0",
+        "PickCube-v0",
+        "StackCube-v0",
+        "OpenDrawer-v1",
+        "PegInsert-v0",
+    )
+    for task in tasks:
+        print(f"{task}: {success_rate(f'hylo/{task}'):.0%}")

@@ -5,13 +5,14 @@ import copy
 import dataclasses
 import functools
 import json
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from gymnasium.vector import AutoresetMode
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from hylo_core import ConfigError, EndingRule, Episodes, TaskSpec
 from hylo_core.batch.checks import MAX_BATCH_SIZE, check_count
@@ -285,4 +286,8 @@ def _name_of(value: Any) -> Any:
     """Stand in for a keyword that isn't JSON."""
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
+    if isinstance(value, BaseModel):
+        return dict(value)
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     return getattr(value, "__name__", type(value).__name__)

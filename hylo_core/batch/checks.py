@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from hylo_core.batch.rotation_bounds import RotationBounds
 from hylo_core.protocol.batches import all_true
 from hylo_core.protocol.contracts import BoxSpace, EnvDetails, EnvSpec
 from hylo_core.protocol.errors import ActionError, CapabilityError, ConfigError, unknown
@@ -31,7 +32,11 @@ def as_numbers(actions: Any) -> np.ndarray:
 class ActionCheck:
     """Refuses a batch of actions that is misshapen or not finite, and clips the rest."""
 
-    def __init__(self, space: BoxSpace, labels: tuple[str, ...], batch_size: int) -> None:
+    def __init__(
+        self, space: BoxSpace, labels: tuple[str, ...], batch_size: int, each_axis: bool = False
+    ) -> None:
+        """A rotation is brought within bounds as a whole, unless it is clipped on `each_axis`."""
+        self._rotation = None if each_axis else RotationBounds.of(space)
         self._labels = labels
         self._shape = (batch_size, *space.shape)
         # A row for each slot: NumPy is quickest on operands of one shape.
@@ -44,13 +49,17 @@ class ActionCheck:
         if actions.shape != self._shape:
             raise ActionError(self._describe_shape(actions.shape))
         clipped = np.fmin(np.fmax(actions, self._low), self._high)  # changes a NaN too
-        if clipped.tobytes() != actions.tobytes() and not all_true(np.isfinite(actions)):
+        if clipped.tobytes() == actions.tobytes():
+            return clipped
+        if not all_true(np.isfinite(actions)):
             rows = actions.reshape(len(actions), -1)
             slot, dimension = np.argwhere(~np.isfinite(rows))[0]
             raise ActionError(
                 f"Action {self._labels[dimension]!r} of slot {slot} is {rows[slot, dimension]}. "
                 "Actions must be finite; no slot has moved."
             )
+        if self._rotation:
+            clipped[:, self._rotation.columns] = self._rotation.fit(actions)
         return clipped
 
     def _describe_shape(self, shape: tuple[int, ...]) -> str:

@@ -87,7 +87,9 @@ class Episodes:
             )
         self.layout = Layout(self._spec.observation.state)
         labels = action_labels(self._spec.action, self._details)
-        self.check_actions = ActionCheck(self._spec.action, labels, self.batch_size)
+        self.check_actions = ActionCheck(
+            self._spec.action, labels, self.batch_size, self._details.clips_each_axis
+        )
         self._rules = EpisodeRules(self.batch_size, self.layout.size)
         self._tasks = TaskArray.blank(self.batch_size)
         self._starts = objects(None, self.batch_size)  # of episodes that began at a snapshot
@@ -108,18 +110,18 @@ class Episodes:
 
     @property
     def scenarios(self) -> np.ndarray:
-        """Each slot's TaskSpec and split, without a copy. Read it; don't write to it."""
-        return self._tasks.scenarios
+        """Each slot's TaskSpec and split, as a read-only view."""
+        return _read_only(self._tasks.scenarios)
 
     @property
     def running(self) -> np.ndarray:
-        """Which slots are in an episode that hasn't ended. Read it; don't write to it."""
-        return self._rules.running
+        """Which slots are in an episode that hasn't ended, as a read-only view."""
+        return _read_only(self._rules.running)
 
     @property
     def steps(self) -> np.ndarray:
-        """How many steps each slot's episode has had. Read it; don't write to it."""
-        return self._rules.steps
+        """How many steps each slot's episode has had, as a read-only view."""
+        return _read_only(self._rules.steps)
 
     def horizon_of(self, spec: TaskSpec) -> int:
         """Return the number of steps after which an episode of `spec` is truncated."""
@@ -193,12 +195,13 @@ class Episodes:
         idle = np.zeros((self.batch_size, *self._spec.action.shape))
         held = self.simulator.step(idle, np.zeros(self.batch_size, bool), True)
         loaded, facts = held.observation, {**held.info, "starts_solved": held.success}
+        moved = slots[rows]
         for key in observation.extra.keys() & facts.keys():
-            observation.extra[key][rows] = facts[key][slots[rows]]
-        observation.state.flat[rows] = loaded.state.flat[slots[rows]]
-        observation.time[rows] = loaded.time[slots[rows]]
+            observation.extra[key][rows] = facts[key][moved]
+        observation.state.flat[rows] = loaded.state.flat[moved]
+        observation.time[rows] = loaded.time[moved]
         for camera, images in observation.images.items():
-            images[rows] = loaded.images[camera][slots[rows]]
+            images[rows] = loaded.images[camera][moved]
         return observation
 
     def step_batch(
@@ -260,8 +263,9 @@ class Episodes:
         """Return a digest of the model, the state keys and the actions."""
         spec = self._spec
         identity = [spec.name, spec.version, spec.control_hz, spec.observation.state]
-        identity += [spec.action.model_dump(mode="json"), self.simulator.fingerprint()]
-        return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]
+        outline, separator, detail = self.simulator.fingerprint().partition(snapshots.DETAIL)
+        identity += [spec.action.model_dump(mode="json"), outline]
+        return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16] + separator + detail
 
     def snapshot_batch(self, env_ids: np.ndarray | None = None) -> list[bytes]:
         """Return a snapshot of each slot, which any slot of any such env can restore."""
@@ -327,3 +331,9 @@ class Episodes:
         if any_true(waiting):
             raise EpisodeError(f"Slot {slots[waiting][0]} has no episode. Reset it first.")
         return slots
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    view = array.view()
+    view.setflags(write=False)
+    return view

@@ -103,13 +103,15 @@ def choose_task(tasks: tuple[TaskSpec, ...], choice: TaskChoice) -> TaskSpec:
     raise TaskError(unknown("task", choice, (task.id for task in tasks)))
 
 
-def check_keywords(function: Callable[..., Any], keywords: Mapping[str, Any]) -> None:
-    """Refuse, by name, a keyword that `function` doesn't take."""
+def check_keywords(
+    function: Callable[..., Any], keywords: Mapping[str, Any], others: Sequence[str] = ()
+) -> None:
+    """Refuse, by name, a keyword that `function` doesn't take. One of `others` may be meant."""
     parameters = signature_of(function).parameters
     if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters.values()):
         for keyword in keywords:
             if keyword not in parameters:
-                raise ConfigError(unknown("keyword", keyword, parameters))
+                raise ConfigError(unknown("keyword", keyword, [*parameters, *others]))
 
 
 def open_simulator(factory: Factory, batch_size: int, keywords: Mapping[str, Any]) -> Simulator:

@@ -13,6 +13,12 @@ from hylo_core.protocol.errors import SnapshotError
 
 FORMAT_VERSION = 1
 _MAGIC = b"HYLOSNAP"
+DETAIL = "."  # in a fingerprint, between an outline of the model and a digest of all of it
+
+
+def fingerprints_agree(stored: str, present: str) -> bool:
+    """What release 0.1 stored has only the outline."""
+    return stored in (present, present.partition(DETAIL)[0])
 
 
 class Snapshot(Contract):
@@ -30,7 +36,7 @@ class Snapshot(Contract):
         return _MAGIC + version + hashlib.sha256(frame).digest() + frame
 
     def check_fingerprint(self, fingerprint: str) -> None:
-        if self.fingerprint != fingerprint:
+        if not fingerprints_agree(self.fingerprint, fingerprint):
             raise SnapshotError(
                 f"This snapshot is of {self.environment} ({self.fingerprint}), not of this env "
                 f"({fingerprint}). Restore it into an env with the same model and keywords."

@@ -252,6 +252,10 @@ class Goal(Contract):
     tolerance: float
     derived: tuple[str, ...] = ()  # other keys that depend on `desired`
     visible: str | None = None  # a key that is 0 while `desired` is hidden
+    # What else success needs, wherever the goal is: keys whose length is below a limit, such as
+    # a velocity, and keys that are flags, with the value that each must have.
+    below: dict[str, float] = {}
+    flags: dict[str, bool] = {}
 
 
 class EnvDetails(Contract):
@@ -264,6 +268,9 @@ class EnvDetails(Contract):
     goal: Goal | None = None
     # It plays one list of episodes of its own, which a second copy or a restart would repeat.
     picks_episodes: bool = False
+    replan: int | None = None  # how many actions of a chunk its benchmark's own script runs
+    # Its simulator clips a turn axis by axis, so the results of published policies rest on that.
+    clips_each_axis: bool = False
     # Version 0.1 knows only uint8 images. Any other, such as a depth map, names its dtype here.
     image_dtypes: dict[str, Literal["uint8", "uint16", "int32", "float32"]] = {}
 

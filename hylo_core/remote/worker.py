@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 
-from hylo_core.protocol.batches import any_true
+from hylo_core.protocol.batches import LOST, any_true
 from hylo_core.protocol.contracts import EnvSpec
 from hylo_core.protocol.errors import EnvironmentFault, HyloError, RecoveryWarning
 from hylo_core.remote.clients import Server, open_client
@@ -160,7 +160,7 @@ class Worker:
             errors = reply["info/sim_error"] = widen(reply["info/sim_error"], self._size)
             for slot in slots:
                 if moving is None or moving[slot]:
-                    errors[slot], reply["truncated"][slot] = self._lost[slot], True
+                    errors[slot], reply["truncated"][slot] = LOST + self._lost[slot], True
             for name in reply:
                 if name.startswith("images/"):  # not of the instant at which the episode was lost
                     reply[name][slots] = 0

@@ -20,4 +20,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    return 0 if run_job("Evaluating", evaluate, options, "out", "video", "videos").counted else 1
+    report = run_job("Evaluating", evaluate, options, "out", "video", "videos")
+    return 1 if report.unfinished else 0

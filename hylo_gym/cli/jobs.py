@@ -48,6 +48,11 @@ def add_job(
         parser.add_argument(
             "--shard", type=_shard, default=(1, 1), metavar="I/N", help="play part I, from 1, of N"
         )
+        parser.add_argument(
+            "--job-name",
+            metavar="NAME",
+            help="vouch that parts of this name ran the same code, to resume or merge them",
+        )
     add_keywords(parser)
     parser.add_argument("--json", action="store_true", help="print JSON")
 
@@ -61,7 +66,8 @@ def _shard(text: str) -> tuple[int, int]:
 def run_job(title: str, function: Callable[..., Report], options: Any, *names: str) -> Report:
     """Call `function` with the options of `add_job`, and those `names`, and print its report."""
     refuse_keywords(options.keywords, function, Job)
-    arguments = with_keywords(options, "split", "tasks", "replan", "num_envs", "shard", *names)
+    shared = "split", "tasks", "replan", "num_envs", "shard", "job_name"
+    arguments = with_keywords(options, *shared, *names)
     job = options.environment, options.policy, options.episodes
     report = with_progress(title, lambda show: function(*job, progress=show, **arguments))
     print_report(report, options.json)

@@ -16,6 +16,7 @@ from hylo_gym.cli.arguments import (
 )
 from hylo_gym.cli.terminal import with_progress
 from hylo_gym.datasets.replaying import Replay
+from hylo_gym.rollouts.episode_table import OUTCOMES
 
 _SHOWN = 10
 
@@ -33,7 +34,7 @@ def add_recording(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--only",
         dest="outcomes",
-        choices=("success", "failure", "sim_error"),
+        choices=OUTCOMES,
         help="only the episodes that ended so",
     )
     parser.add_argument(

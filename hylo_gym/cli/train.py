@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import json
+import math
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from hylo_gym.cli.arguments import (
     positive_integer,
     refuse_keywords,
 )
+from hylo_gym.cli.reports import format_return
 from hylo_gym.cli.terminal import with_progress
 from hylo_gym.evaluation.evaluating import evaluate
 from hylo_gym.learning.recipes import RECIPES
@@ -76,7 +78,11 @@ def run(options: argparse.Namespace) -> int:
 
     def work(show: Any) -> Path:
         def progress(steps: int, total: int, success: float) -> None:
-            show(steps, total, f"steps, recent success {success:.0%}")
+            show(
+                steps,
+                total,
+                "steps" if math.isnan(success) else f"steps, recent success {success:.0%}",
+            )
 
         if options.resume:
             return resume(
@@ -94,11 +100,17 @@ def _print_run(folder: Path, as_json: bool) -> None:
     if as_json:
         print(json.dumps({"folder": str(folder), **record.model_dump()}))
         return
-    assert record.heldout
-    rate, errors = record.heldout.success_rate or 0, record.heldout.sim_errors
-    counted = record.heldout.episodes - errors
-    note = f", without {errors} that ended in a simulator error" if errors else ""
+    held = record.heldout
+    assert held
     print(
         f"Trained for {record.steps:,} steps in {record.training_seconds:.1f} s. Saved to {folder}"
     )
-    print(f"Held-out success: {rate:.1%} ({round(rate * counted)} of {counted} episodes{note})")
+    if record.sim_errors:
+        print(f"The physics diverged in {record.sim_errors:,} episodes of training.")
+    episodes = f"{held.episodes} episodes" + f"; {held.sim_errors} diverged" * bool(held.sim_errors)
+    if (rate := held.success_rate) is None:
+        print(
+            f"Held-out return: {format_return(held.mean_return, held.return_interval)} ({episodes})"
+        )
+    else:
+        print(f"Held-out success: {rate:.1%} ({round(rate * held.episodes)} of {episodes})")

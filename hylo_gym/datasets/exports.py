@@ -23,7 +23,7 @@ from hylo_gym.rollouts.job import ShowProgress
 from hylo_wrappers.lerobot import LeRobotKeys
 from hylo_wrappers.trees import take
 
-_EXPORTED = ("success", "failure")  # a simulator error's last step never happened
+_EXPORTED = ("success", "failure", "unjudged")  # a simulator error's last step never happened
 _BYTES_AT_ONCE = 2**26
 _MIN_VIDEO_SIDE = 32
 

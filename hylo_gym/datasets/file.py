@@ -1,11 +1,12 @@
 """The file of a recording: a line of JSON, then blocks of episodes. docs/recording.md has more."""
 
+import array
 import os
 import platform
 import struct
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -30,7 +31,7 @@ def this_platform() -> str:
 
 
 class Header(Contract):
-    recording_format: Literal[1]
+    recording_format: Literal[1, 2]
     id: str  # what the env was asked for by
     plan: Plan
     ending: EndingRule
@@ -42,7 +43,7 @@ class Header(Contract):
     def of(cls, job: Job) -> Header:
         entry = job.config.entry
         return cls(
-            recording_format=1,
+            recording_format=2,
             id=entry.id or entry.name,
             plan=job.plan,
             ending=job.batch.ending,
@@ -79,11 +80,25 @@ class RecordingFile:
             self.header = Header.model_validate_json(line)
         except ValidationError as error:
             problems = field_problems(error)[:300]
-            raise RecordingError(f"{path} is no recording of format 1: {problems}") from error
+            raise RecordingError(f"{path} is no recording of format 1 or 2: {problems}") from error
         self._start = self.end = len(line)  # `end` is that of the last block read
 
-    def stored_episodes(self) -> Iterator[StoredEpisode]:
-        return (take for block in self._blocks() for take in split_episodes(*block))
+    def stored_episodes(self, outcomes: Collection[str] = OUTCOMES) -> Iterator[StoredEpisode]:
+        """Yield them by task and number. The file has them as they ended, the shortest first."""
+        kind = step_type(self.header.action_shape, len(self.header.digests))
+        table, offsets = bytearray(), array.array("q")
+        for rows, steps in self._blocks():
+            table += rows.tobytes()
+            sizes = (rows["length"].astype(np.int64) + 1) * kind.itemsize
+            offsets.extend(self.end - steps.nbytes + sizes.cumsum() - sizes)
+        rows = np.frombuffer(table, ROW)
+        episodes = EpisodeTable(rows)
+        with self.path.open("rb") as file:
+            for index in np.lexsort((rows["number"], rows["task"])):
+                if (episode := episodes[index]).outcome in outcomes:
+                    file.seek(offsets[index])
+                    data = file.read((episode.length + 1) * kind.itemsize)
+                    yield StoredEpisode(episode, np.frombuffer(data, kind))
 
     def episodes(self) -> np.ndarray:
         """Return a ROW for each."""

@@ -38,8 +38,9 @@ def record(
             with path.open("xb") as new:
                 new.write(Header.of(job).model_dump_json().encode() + b"\n")
         file = RecordingFile(path)
-        job.plan.check_same(file.header.plan, str(out))
-        job.count_as_done(earlier := file.episodes())
+        if len(earlier := file.episodes()):
+            job.plan.check_same(file.header.plan, str(out))
+        job.count_as_done(earlier)
         if len(earlier) and job.is_finished():
             raise ConfigError(f"{out} is finished, and a recording is never overwritten.")
         recorder = StepRecorder(job.batch)
@@ -50,4 +51,4 @@ def record(
 
 
 def _is_empty(path: Path) -> bool:
-    return next(RecordingFile(path).stored_episodes(), None) is None
+    return not len(RecordingFile(path).episodes())

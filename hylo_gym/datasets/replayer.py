@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hylo_core import RecordingError, TaskArray, TaskInstance
+from hylo_core.formats.snapshots import fingerprints_agree
 from hylo_gym.config import EnvConfig
 from hylo_gym.datasets.digests import Digests
 from hylo_gym.datasets.file import Header, StoredEpisode, this_platform
@@ -111,7 +112,7 @@ class Replayer:
             for name in then
             if name in now and name != "cameras" and str(then[name]) != str(now[name])
         ]
-        if (fingerprint := self.batch.fingerprint()) != plan.fingerprint:
+        if not fingerprints_agree(plan.fingerprint, fingerprint := self.batch.fingerprint()):
             changes.insert(
                 0, f"the model's fingerprint was {plan.fingerprint} and is {fingerprint}"
             )

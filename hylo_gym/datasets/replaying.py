@@ -80,12 +80,7 @@ class Replay:
                     open_video(video, replayer.batch.spec().control_hz)
                 )
                 replayer.batch.watchers.append(Screen(replayer.batch, append, camera, size))
-            stored = (
-                each
-                for each in self._file.stored_episodes()
-                if each.episode.outcome in self._outcomes
-            )
-            chosen = itertools.islice(stored, self._count)
+            chosen = itertools.islice(self._file.stored_episodes(self._outcomes), self._count)
             while group := list(itertools.islice(chosen, replayer.batch.batch_size)):
                 for trajectory in replayer.replay(group):
                     if self._strict and trajectory.difference:

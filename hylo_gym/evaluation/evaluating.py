@@ -26,8 +26,8 @@ def evaluate(
 ) -> Report:
     """Play the first `episodes` of a split of each task, each once, and return the report.
 
-    `keywords` are `split`, `tasks`, `num_envs`, `replan`, `shard`, `wrappers`, and the env's own.
-    docs/evaluation.md describes each.
+    `keywords` are `split`, `tasks`, `num_envs`, `replan`, `shard`, `wrappers`, `job_name`, and
+    the env's own. docs/evaluation.md describes each.
     """
     began = time.monotonic()
     file = ReportFile(out) if out else None

@@ -18,7 +18,7 @@ from hylo_gym.rollouts.job import Job
 from hylo_gym.viewing.screen import Screen
 from hylo_gym.viewing.video import open_video
 
-_ORDER = ("failure", "sim_error", "success")
+_ORDER = ("failure", "sim_error", "unjudged_sim_error", "unjudged", "success")
 _MAX_VIDEOS = 9999
 
 

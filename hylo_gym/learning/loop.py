@@ -1,6 +1,7 @@
 """One stretch of training, from a start or a resume to a stop."""
 
 import contextlib
+import math
 import signal
 import threading
 import time
@@ -17,12 +18,13 @@ from hylo_core.formats.files import replacing
 from hylo_core.protocol.errors import require
 from hylo_gym.interfaces.sb3_vec_env import VecEnv
 from hylo_gym.learning.models import seed_episodes
-from hylo_gym.learning.monitoring import EpisodeSums, draw_curve
+from hylo_gym.learning.monitoring import Cohorts, draw_curve
 from hylo_gym.learning.recipes import AnyRecipe
 from hylo_gym.learning.standardise import UpdateStatistics
 from hylo_gym.policies import runs
 
-type ShowTraining = Callable[[int, int, float], None]  # of steps, their total, and recent success
+# Of steps, their total, and recent success, which is NaN while there is none to report.
+type ShowTraining = Callable[[int, int, float], None]
 _SAVE_EVERY = 60.0  # s
 _POINTS, _EPISODES_A_POINT = 200, 32  # of the learning curve: at most, and at least
 
@@ -35,12 +37,13 @@ class TrainingLoop(BaseCallback):
     ) -> None:
         super().__init__()
         self._folder, self._record, self._total = folder, record, recipe.steps
-        self._progress, self._success = progress, 0.0
+        self._progress, self._success = progress, math.nan
 
     def learn(self, model: PPO | SAC, venv: VecEnv) -> None:
         require("tensorboard", "sb3")
         record, self.model = self._record, model
-        self._sums = EpisodeSums(venv.vector_env.unwrapped.native)  # type: ignore[attr-defined]
+        batch = venv.vector_env.unwrapped.native  # type: ignore[attr-defined]
+        self._cohorts, self._earlier_sim_errors = Cohorts(batch, _POINTS + 2), record.sim_errors
         self._saved_at, self._logged_at = time.monotonic(), model.num_timesteps
         self._began, record.interrupted = self._saved_at - record.training_seconds, False
         seed_episodes(model, venv, record.seed)
@@ -74,13 +77,19 @@ class TrainingLoop(BaseCallback):
 
     def _log(self, episodes: int) -> None:
         steps = self._logged_at = self.model.num_timesteps
-        if means := self._sums.take_means(episodes):
-            self._success = means["success"]
-            self._record.curve.append((steps, means["success"]))
-            self._record.returns.append((steps, means["return"]))
-        for name, mean in means.items():
-            self.model.logger.record(name if "/" in name else f"episode/{name}", mean)
-        self.model.logger.dump(steps)
+        record, logger = self._record, self.model.logger
+        record.sim_errors = self._earlier_sim_errors + self._cohorts.sim_errors
+        logger.record("episode/sim_errors", record.sim_errors)
+        logger.dump(steps)
+        self._cohorts.close_cohort(steps, episodes)
+        for begun_by, means in self._cohorts.take_means():
+            record.returns.append((begun_by, means["return"]))
+            if "success" in means:
+                self._success = means["success"]
+                record.curve.append((begun_by, self._success))
+            for name, mean in means.items():
+                logger.record(name if "/" in name else f"episode/{name}", mean)
+            logger.dump(begun_by)
         self._progress(steps, self._total, self._success)
 
     def _save(self, interrupted: bool) -> None:

@@ -1,30 +1,40 @@
 """What a training run shows of itself: TensorBoard's scalars, and the learning curve."""
 
 import collections
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from hylo_core import BatchedObservation, BatchedStepResult, Episodes
-from hylo_core.protocol.batches import REWARD_PREFIX, any_true
+from hylo_core.protocol.batches import LOST, REWARD_PREFIX, any_true
 from hylo_core.protocol.errors import require
 
 
-class EpisodeSums:
-    """A Watcher that averages the episodes which end: success, return, and each reward term."""
+class Cohorts:
+    """A Watcher that averages success, return and each reward term over cohorts of episodes.
 
-    def __init__(self, batch: Episodes) -> None:
+    A cohort is all the episodes that began in one stretch of training. It has means only once
+    they have all ended, since those that end first are no fair sample of it.
+    """
+
+    def __init__(self, batch: Episodes, most: int) -> None:
+        self.sim_errors = 0
         self._running: dict[str, np.ndarray] = collections.defaultdict(
             lambda: np.zeros(batch.batch_size)
         )
-        self._ended: dict[str, float] = collections.defaultdict(float)
-        self._count = 0
+        self._cohort_of_slot = np.zeros(batch.batch_size, np.intp)
+        self._sums: dict[str, np.ndarray] = collections.defaultdict(lambda: np.zeros(most))
+        self._begun, self._ended = np.zeros(most, int), np.zeros(most, int)
+        self._closed_at: list[int] = []  # the steps of training, for each cohort but the open one
+        self._reported = 0
         batch.watchers.append(self)
 
     def began(self, slots: np.ndarray, observation: BatchedObservation) -> None:
         for sums in self._running.values():
             sums[slots] = 0
+        self._cohort_of_slot[slots] = cohort = len(self._closed_at)
+        self._begun[cohort] += len(slots)
 
     def stepped(
         self, actions: np.ndarray, moving: np.ndarray | None, result: BatchedStepResult
@@ -34,18 +44,36 @@ class EpisodeSums:
             # Taken out, or Stable-Baselines3 would get each in a dict for every slot.
             self._running[name] += result.info.pop(name)
         if any_true(ended := result.terminated | result.truncated):
-            self._count += int(ended.sum())
-            for name, values in {"success": result.success, **self._running}.items():
-                self._ended[name] += float(values[ended].sum())
+            self._end(ended.nonzero()[0], result)
 
-    def take_means(self, at_least: int) -> dict[str, float]:
-        """Return those of the episodes since the last means, once there are enough."""
-        if self._count < at_least:
-            return {}
-        means = {name: total / self._count for name, total in self._ended.items()}
-        self._ended.clear()
-        self._count = 0
-        return means
+    def _end(self, slots: np.ndarray, result: BatchedStepResult) -> None:
+        np.add.at(self._ended, self._cohort_of_slot[slots], 1)
+        if any(errors := result.info["sim_error"][slots].tolist()):
+            is_kept = [not error.startswith(LOST) for error in errors]
+            self.sim_errors += sum(bool(error) and not error.startswith(LOST) for error in errors)
+            slots = slots[is_kept]
+        cohorts, has_rule = self._cohort_of_slot[slots], result.has_success
+        np.add.at(self._sums["episodes"], cohorts, 1)
+        np.add.at(self._sums["judged"], cohorts, 1 if has_rule is None else has_rule[slots])
+        for name, values in {"success": result.success, **self._running}.items():
+            np.add.at(self._sums[name], cohorts, values[slots])
+
+    def close_cohort(self, steps: int, at_least: int) -> None:
+        """Begin another, if the open one has enough episodes."""
+        if self._begun[len(self._closed_at)] >= at_least:
+            self._closed_at.append(steps)
+
+    def take_means(self) -> Iterator[tuple[int, dict[str, float]]]:
+        """Yield the steps and the means of each cohort that has ended, in order and once."""
+        for cohort in range(self._reported, len(self._closed_at)):
+            if self._ended[cohort] < self._begun[cohort]:
+                return
+            self._reported += 1
+            sums = {name: float(values[cohort]) for name, values in self._sums.items()}
+            if not sums.pop("judged"):
+                del sums["success"]
+            if count := sums.pop("episodes"):
+                yield self._closed_at[cohort], {name: sum / count for name, sum in sums.items()}
 
 
 def draw_curve(
@@ -56,7 +84,7 @@ def draw_curve(
     figure.suptitle(title, parse_math=False)
     left, right = figure.subplots(1, 2)
     for axes, label, points in ((left, "success rate", successes), (right, "return", returns)):
-        axes.plot(*np.reshape(points, (-1, 2)).T)
+        axes.plot(*np.reshape(points, (-1, 2)).T, marker="." if len(points) < 20 else "")
         axes.set(xlabel="steps", ylabel=f"{label} in training")
         axes.xaxis.set_major_formatter(require("matplotlib.ticker", "sb3").EngFormatter())
         axes.grid(alpha=0.3)

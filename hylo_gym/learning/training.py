@@ -10,7 +10,7 @@ from typing import Any
 
 from stable_baselines3 import PPO, SAC
 
-from hylo_core import ConfigError
+from hylo_core import ConfigError, EnvironmentFault
 from hylo_core.batch.factories import Factory
 from hylo_gym.config import EnvConfig
 from hylo_gym.evaluation.evaluating import evaluate
@@ -110,10 +110,15 @@ def _hold_out(
     id: Factory, keywords: Mapping[str, Any], folder: Path, record: runs.Record, model: PPO | SAC
 ) -> Path:
     report = evaluate(id, model, record.recipe["held_out_episodes"], tasks=record.tasks, **keywords)
+    if report.unfinished:
+        raise EnvironmentFault(f"The held-out episodes didn't all finish. Resume {folder}.")
+    record.format = 2
     record.heldout = runs.HeldOut(
         episodes=len(report.episodes),
         success_rate=report.success_rate,
         sim_errors=report.sim_errors,
+        mean_return=report.mean_return,
+        return_interval=report.return_interval,
     )
     runs.write_record(folder, record)
     return folder

@@ -1,7 +1,6 @@
 """From whatever names a policy to a policy for each task."""
 
 import contextlib
-import hashlib
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -16,6 +15,7 @@ from hylo_gym.config import EnvConfig
 from hylo_gym.interfaces.policy import Policy
 from hylo_gym.policies import baselines, runs
 from hylo_gym.policies.experts import expert_for
+from hylo_gym.policies.identity import digest_of
 from hylo_gym.policies.model_servers import open_model_server
 from hylo_wrappers.description import describe
 
@@ -27,6 +27,8 @@ class Choice:
     name: str
     make: Callable[[Any, TaskSpec, EnvConfig], Policy]
     keywords: Mapping[str, Any] = field(default_factory=dict)  # of the env that it was trained on
+    # What else tells it from another of that name, unless the name holds a digest of its weights.
+    identify: Callable[[], str | None] | None = None
 
 
 def choose_policy(policy: Any, resources: contextlib.ExitStack) -> Choice:
@@ -34,11 +36,12 @@ def choose_policy(policy: Any, resources: contextlib.ExitStack) -> Choice:
         from hylo_gym.policies.saved_models import ModelPolicy
 
         made = ModelPolicy(policy)
-        weights = _digest(policy.policy.parameters_to_vector().tobytes())
+        weights = digest_of(made.weights())
         return Choice(f"{type(policy).__name__} {weights}", lambda *_: made, made.keywords)
     if callable(policy):
         _check_signature(policy)
-        return Choice(getattr(policy, "__qualname__", type(policy).__name__), lambda *_: policy)
+        name = getattr(policy, "__qualname__", type(policy).__name__)
+        return Choice(name, lambda *_: policy, identify=lambda: digest_of(policy))
     text = os.fspath(policy) if isinstance(policy, str | os.PathLike) else ""
     if text == "expert":
         return Choice(text, lambda _, task, config: expert_for(config, task))
@@ -51,11 +54,16 @@ def choose_policy(policy: Any, resources: contextlib.ExitStack) -> Choice:
     if "://" in text:
         server = resources.enter_context(contextlib.closing(open_model_server(text)))
         kind = text.partition("+")[0]  # not its address: each job may have its own
-        return Choice(kind, lambda envs, *_: server.replanning(describe(envs).chunk_size))
+        return Choice(
+            kind,
+            lambda envs, *_: server.replanning(describe(envs).chunk_size),
+            identify=lambda: digest_of(said) if (said := server.introduction()) else None,
+        )
     if text and Path(text).exists():
         return _saved(Path(text))
     if ":" in text:
-        return Choice(text, choose_policy(load(text), resources).make)
+        loaded = choose_policy(load(text), resources)
+        return Choice(text, loaded.make, loaded.keywords, loaded.identify or (lambda: loaded.name))
     raise ConfigError(
         f"Unknown policy {policy!r:.80}. Give expert, random, idle, a run's folder, a model, "
         "module:attr, openpi+ws://HOST:PORT or vlaeval+ws://HOST:PORT."
@@ -73,14 +81,11 @@ def _check_signature(policy: Any) -> None:
 
 def _saved(path: Path) -> Choice:
     require("stable_baselines3", "sb3")
-    from hylo_gym.policies.saved_models import load_policy, normaliser_of
+    from hylo_gym.policies.saved_models import load_policy
 
     file = path / runs.MODEL_FILE if path.is_dir() else path
-    policy, record = load_policy(file), file.with_name(runs.RECORD_FILE)
-    keywords = runs.read_keywords(file.parent) if record.exists() else {}
-    weights = b"".join(each.read_bytes() for each in (file, normaliser_of(file)) if each)
-    return Choice(f"{file.name} {_digest(weights)}", lambda *_: policy, policy.keywords | keywords)
-
-
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]
+    is_a_run = file.with_name(runs.RECORD_FILE).exists()
+    policy = load_policy(file, is_a_run)
+    keywords = runs.read_keywords(file.parent) if is_a_run else {}
+    name = f"{file.name} {digest_of(policy.weights())}"
+    return Choice(name, lambda *_: policy, policy.keywords | keywords)

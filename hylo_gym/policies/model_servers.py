@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -34,26 +34,39 @@ class ModelServer(ABC):
     def infer(self, slot: int, seen: dict[str, np.ndarray], starts: bool, instruction: str) -> Any:
         """Return one slot's action, or chunk of them."""
 
+    @abstractmethod
+    def greet(self, slot: int) -> Any:
+        """Begin a new connection, and return what the server says of itself."""
+
+    def introduction(self) -> Any:
+        with self._naming_failures():
+            self.connect(0)
+        return self._introduction
+
     def __call__(self, observations: Any, starts: np.ndarray, instructions: Sequence[Any]) -> Any:
         keyed = observations if isinstance(observations, Mapping) else {"state": observations}
-        errors = require("websockets.exceptions", "remote")
-        try:
+        with self._naming_failures():
             return np.stack(
                 [
                     self.infer(slot, {key: rows[slot] for key, rows in keyed.items()}, *each)
                     for slot, each in enumerate(zip(starts.tolist(), instructions, strict=True))
                 ]
             )
+
+    @contextlib.contextmanager
+    def _naming_failures(self) -> Iterator[None]:
+        errors = require("websockets.exceptions", "remote")
+        try:
+            yield
         except (OSError, errors.WebSocketException) as error:
             raise EnvironmentFault(f"The model server at {self._url} failed: {error}") from error
 
-    def connect(self, slot: int) -> bool:
-        """Return whether the connection is new."""
-        if is_new := slot not in self._connections:
+    def connect(self, slot: int) -> None:
+        if slot not in self._connections:
             connect = require("websockets.sync.client", "remote").connect
             link = connect(self._url, compression=None, max_size=None, ping_interval=None)
             self._connections[slot] = self._resources.enter_context(link)
-        return is_new
+            self._introduction = self.greet(slot)
 
     def send(self, slot: int, message: Any) -> None:
         def encode(array: np.ndarray) -> dict[Any, Any]:
@@ -78,9 +91,11 @@ class ModelServer(ABC):
 class OpenPi(ModelServer):
     array_keys = (b"__ndarray__", b"data", b"dtype", b"shape")
 
+    def greet(self, slot: int) -> Any:
+        return self.receive(slot)  # its metadata
+
     def infer(self, slot: int, seen: dict[str, np.ndarray], starts: bool, instruction: str) -> Any:
-        if self.connect(0):  # it keeps no state, so one connection serves all slots
-            self.receive(0)  # its metadata
+        self.connect(0)  # it keeps no state, so one connection serves all slots
         self.send(0, {**{f"observation/{k}": v for k, v in seen.items()}, "prompt": instruction})
         return self.receive(0)["actions"]
 
@@ -93,13 +108,17 @@ class VlaEval(ModelServer):
     def __init__(self, url: str) -> None:
         super().__init__(url)
         self._numbers = itertools.count(1)
+        self._in_an_episode: set[int] = set()
+
+    def greet(self, slot: int) -> Any:
+        return self._ask(slot, "hello", {"harness_version": "hylo-gym", "protocol_version": 1})
 
     def infer(self, slot: int, seen: dict[str, np.ndarray], starts: bool, instruction: str) -> Any:
-        if self.connect(slot):
-            self._ask(slot, "hello", {"harness_version": "hylo-gym", "protocol_version": 1})
-        elif starts:
-            self._tell(slot, "episode_end", {})
+        self.connect(slot)
         if starts:
+            if slot in self._in_an_episode:
+                self._tell(slot, "episode_end", {})
+            self._in_an_episode.add(slot)
             self._tell(slot, "episode_start", {"task": {"name": instruction}})
         images = {key: value for key, value in seen.items() if value.ndim == 3}
         vectors = [value.ravel() for key, value in seen.items() if key not in images]

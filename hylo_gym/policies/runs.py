@@ -26,14 +26,16 @@ _IN_THE_FOLDER = "$RUN/"  # begins the path of a model that the run keeps, so th
 
 class HeldOut(BaseModel):
     episodes: int
-    success_rate: float | None  # of those without a simulator error
-    sim_errors: int
+    success_rate: float | None  # None without a success rule
+    sim_errors: int  # failures. Format 1 left them out of the rate
+    mean_return: float | None = None
+    return_interval: tuple[float, float] | None = None
 
 
 class Record(BaseModel):
     """`run.json`."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     environment: str
     algorithm: Literal["PPO", "SAC"]
     seed: int
@@ -45,6 +47,7 @@ class Record(BaseModel):
     interrupted: bool = False
     curve: list[tuple[int, float]] = []  # success in training, by steps
     returns: list[tuple[int, float]] = []
+    sim_errors: int = 0  # episodes of training that diverged
     heldout: HeldOut | None = None
     versions: dict[str, str] = {}
 
@@ -112,4 +115,6 @@ def read_record(folder: Path) -> Record:
     try:
         return Record.model_validate_json((folder / RECORD_FILE).read_bytes())
     except ValidationError as error:
-        raise ConfigError(f"{folder} is no run of format 1: {field_problems(error)}") from error
+        raise ConfigError(
+            f"{folder} is no run of format 1 or 2: {field_problems(error)}"
+        ) from error

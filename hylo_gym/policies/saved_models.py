@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.save_util import load_from_pkl
 
 from hylo_core import ConfigError
@@ -23,6 +24,11 @@ _ALGORITHMS = {
     "stable_baselines3.td3.policies": "stable_baselines3:TD3",
     "sb3_contrib.common.recurrent.policies": "sb3_contrib:RecurrentPPO",
 }
+_NORMALISER_FIELDS = ("norm_obs", "obs_rms", "clip_obs", "epsilon")
+_GIVE_STATISTICS = (
+    "Without those statistics it sees other observations than it learnt from. Save them beside it "
+    'with venv.save("vecnormalize.pkl"), or load it with that env and pass the model.'
+)
 
 
 def keywords_for(model: BaseAlgorithm) -> dict[str, Any]:
@@ -37,6 +43,17 @@ class ModelPolicy:
         self._model, self._normaliser = model, normaliser or model.get_vec_normalize_env()
         self._state: Any = None
         self.keywords = keywords_for(model)
+        # An on-policy model keeps an original observation only under a VecNormalize.
+        was_normalised = (
+            isinstance(model, OnPolicyAlgorithm) and model._last_original_obs is not None
+        )
+        if was_normalised and not self._normaliser:
+            raise ConfigError(f"This model was trained under a VecNormalize. {_GIVE_STATISTICS}")
+
+    def weights(self) -> tuple[Any, ...]:
+        """Return all that decides its actions."""
+        statistics = [getattr(self._normaliser, name, None) for name in _NORMALISER_FIELDS]
+        return dict(self._model.policy.state_dict()), statistics
 
     def __call__(self, observations: Any, starts: np.ndarray, instructions: Any = ()) -> np.ndarray:
         if self._normaliser:
@@ -81,7 +98,25 @@ def load_model(file: Path, env: Any = None, device: Any = "cpu") -> Any:
         raise ConfigError(f"{file} can't be loaded: {error}") from error
 
 
-def load_policy(file: Path) -> ModelPolicy:
+def load_policy(file: Path, is_a_run: bool = False) -> ModelPolicy:
     """Load a model, with any `VecNormalize` that was saved beside it. Both are pickles."""
     model, saved = load_model(file), normaliser_of(file)
+    if not (saved or is_a_run) and _may_have_been_normalised(model):
+        raise ConfigError(
+            f"{file} may have been trained under a VecNormalize. {_GIVE_STATISTICS} "
+            "If it had none, load it yourself and pass the model."
+        )
     return ModelPolicy(model, load_from_pkl(saved) if saved else None)
+
+
+def _may_have_been_normalised(model: BaseAlgorithm) -> bool:
+    """An off-policy model keeps two observations: raw and normalised, or else successive ones.
+
+    Successive ones share what didn't change, such as a goal. Normalising changes every value.
+    """
+    pair: list[Any] = [model._last_original_obs, model._last_obs]
+    if isinstance(model, OnPolicyAlgorithm) or pair[0] is None:
+        return False
+    keys = pair[0].keys() if isinstance(pair[0], dict) else [...]
+    vectors = [(pair[0][key], pair[1][key]) for key in keys if pair[0][key].dtype.kind == "f"]
+    return bool(vectors) and not any(((one == other) & (one != 0)).any() for one, other in vectors)

@@ -41,6 +41,14 @@ _ARM_TASKS: dict[str, tuple[str, int, Mapping[str, Any]]] = {
     "OpenDrawer": ("open_drawer", 100, {"steps": 1_000_000}),
     "PegInsert": ("peg_insert", 150, {}),
 }
+# Not among PointReach's own tasks: a sixth would change what its released ids play under "all".
+_PUSH_FROM_AFAR = {
+    "id": "testing/reach_push",
+    "version": "2",
+    "instruction": "Move to the goal, despite a push.",
+    "max_steps": 120,
+    "params": {"least_distance": 0.2, "push": {"step": 15, "velocity": [0.6, -0.6]}},
+}
 
 
 def register_builtin_environments() -> None:
@@ -61,12 +69,19 @@ def register_builtin_environments() -> None:
             recipe={**_ARM_RECIPE, **changes},
         )
     register(
+        "mujoco.open_drawer_by_handle",
+        "hylo_envs.tasks.arm.open_drawer:OpenDrawerByHandle",
+        ids={"hylo/OpenDrawer-v1": ("mujoco/open_drawer_by_handle", UsualHorizon(100))},
+        recipe={**_ARM_RECIPE, "steps": 1_000_000},
+    )
+    register(
         "testing.point_reach",
         "hylo_envs.tasks.point.point_reach:PointReach",
         ids={
             "hylo/PointReach-v0": ("testing/reach_random", UsualHorizon(120)),
             "hylo/PointReachFixed-v0": ("testing/reach_fixed", UsualHorizon(120)),
             "hylo/PointReachPush-v0": ("testing/reach_push", UsualHorizon(120)),
+            "hylo/PointReachPush-v1": (_PUSH_FROM_AFAR, UsualHorizon(120)),
             "hylo/PointReachRemembered-v0": ("testing/reach_remembered", UsualHorizon(120)),
             "hylo/PointReachLandmark-v0": ("testing/revisit_landmark", UsualHorizon(300)),
         },

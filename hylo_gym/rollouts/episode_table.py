@@ -7,9 +7,10 @@ import numpy as np
 from pydantic import Field, GetCoreSchemaHandler
 from pydantic_core import CoreSchema, core_schema
 
-type Verdict = Literal["success", "failure", "sim_error"]
+# The last two are those of a task that has no success rule.
+type Verdict = Literal["success", "failure", "sim_error", "unjudged", "unjudged_sim_error"]
 OUTCOMES: tuple[Verdict, ...] = get_args(Verdict.__value__)
-SUCCESS, FAILURE, SIM_ERROR = range(3)
+SUCCESS, FAILURE, SIM_ERROR, UNJUDGED, UNJUDGED_SIM_ERROR = range(len(OUTCOMES))
 # Recordings store these bytes.
 ROW = np.dtype(
     [

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar
 
@@ -11,18 +12,23 @@ from hylo_core import ConfigError, Episodes, TaskArray, TaskSpec
 from hylo_core.batch.checks import check_count
 from hylo_core.batch.factories import Factory
 from hylo_core.batch.seeds import split_base
-from hylo_gym.interfaces.policy import Policy
+from hylo_core.protocol.errors import RecoveryWarning
 from hylo_gym.interfaces.vector_env import VectorEnv
 from hylo_gym.policies.choosing import choose_policy
 from hylo_gym.registry.entries import configure
+from hylo_gym.rollouts.chunks import ChunksNeedReplanError, cut_to
 from hylo_gym.rollouts.episode_table import ROW
+from hylo_gym.rollouts.job_digests import code_digests, task_digests
 from hylo_gym.rollouts.report import Plan, Report
 from hylo_gym.rollouts.rollout import finished_episodes
 from hylo_gym.runtimes.versions import package_versions
 from hylo_wrappers.action_forms import ActionChunks
+from hylo_wrappers.description import layers
 from hylo_wrappers.task_files import Tasks, choose_tasks
+from hylo_wrappers.task_sampler import TaskSampler
 
 MAX_EPISODES = 10**7
+_ATTEMPTS = 3
 type ShowProgress = Callable[[int, int], None]  # of the episodes that are done, and their total
 
 
@@ -44,6 +50,7 @@ class Job:
         replan: int | None = None,
         shard: tuple[int, int] = (1, 1),
         wrappers: Sequence[Callable[[Any], Any]] = (),
+        job_name: str | None = None,
         **keywords: Any,
     ) -> None:
         episodes = check_count("episodes", episodes, MAX_EPISODES)
@@ -58,11 +65,19 @@ class Job:
         slots = min(config.usual_slots if num_envs is None else num_envs, episodes)
         envs = resources.enter_context(contextlib.closing(VectorEnv(slots, self.config)))
         self.batch: Episodes = envs.native
+        # Before they are called, since a wrapper or a policy may change as it runs.
+        digests = code_digests(config, self._choice, wrappers, job_name)
+        self._bare_envs, self._wrappers = envs, wrappers
+        self._wrap(replan)
+        self._tasks = _choose_tasks(self._envs, tasks, split)
         self.plan = Plan(
             environment=self.batch.spec().name,
             # The plan's tasks say what these two did.
             keywords=copy.replace(config, task=None, max_episode_steps=None).identity(),
-            tasks=_tasks_with_horizons(envs, tasks, split),
+            tasks=tuple(
+                task.model_copy(update={"max_steps": self.batch.horizon_of(task)})
+                for task in self._tasks
+            ),
             split=split,
             episodes_per_task=episodes,
             policy=self._choice.name,
@@ -70,10 +85,14 @@ class Job:
             wrappers=tuple(_name_of(each) for each in wrappers),
             fingerprint=self.batch.fingerprint(),
             versions=package_versions() | {"environment": self.batch.spec().version},
+            digests=digests | task_digests(self._tasks, job_name),
         )
         self._done, self._left = bytearray(), _episodes_of(shard, self.plan)
+
+    def _wrap(self, replan: int | None) -> None:
+        envs, self._replan = self._bare_envs, replan
         self._envs: Any = ActionChunks(envs, replan) if replan is not None else envs
-        for wrapper in wrappers:
+        for wrapper in self._wrappers:
             self._envs = wrapper(self._envs)
 
     def count_as_done(self, rows: np.ndarray) -> None:
@@ -86,21 +105,42 @@ class Job:
 
     def play(self, progress: ShowProgress) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield what `finished_episodes` does for the episodes that are left, task after task."""
-        plan, total = self.plan, len(self._done) // ROW.itemsize + int(self._left.sum())
+        total = len(self._done) // ROW.itemsize + int(self._left.sum())
         for index in np.flatnonzero(self._left.any(axis=1)).tolist():
-            task = plan.tasks[index]
-            policy = self._choice.make(self._envs, task, self.config)
-            policy = _cut_to(plan.replan, policy, self._envs)
-            listed = TaskArray.from_split(task, plan.split, np.flatnonzero(self._left[index]))
-            for slots, rows in finished_episodes(self._envs, policy, listed):
+            for slots, rows in self._play_task(index):
                 rows["task"] = index
                 self.count_as_done(rows)
                 yield slots, rows
                 progress(len(self._done) // ROW.itemsize, total)
 
+    def _play_task(self, index: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Episodes that the machinery lost are still left afterwards, so they are tried again."""
+        task = self._tasks[index]
+        for _ in range(_ATTEMPTS):
+            losses: list[str] = []
+            policy = self._choice.make(self._envs, task, self.config)
+            policy = cut_to(self._replan, policy, self._envs)
+            listed = TaskArray.from_split(task, self.plan.split, np.flatnonzero(self._left[index]))
+            try:
+                yield from finished_episodes(self._envs, policy, listed, losses)
+            except ChunksNeedReplanError:
+                if (usual := self.batch.details().replan) is None:
+                    raise
+                self._wrap(usual)
+                continue
+            if not losses:
+                return
+        warnings.warn(
+            f"{len(losses)} episodes of {task.id} stay unfinished after {_ATTEMPTS} attempts "
+            f"({losses[0]}).",
+            RecoveryWarning,
+            stacklevel=2,
+        )
+
     def report(self, seconds: float) -> Report:
         """Return that of the episodes so far."""
-        return Report.build(self.plan, np.frombuffer(bytes(self._done), ROW), seconds)
+        rows = np.frombuffer(bytes(self._done), ROW)
+        return Report.build(self.plan, rows, seconds, self._left.sum(axis=1).tolist())
 
 
 def _episodes_of(shard: tuple[int, int], plan: Plan) -> np.ndarray:
@@ -115,30 +155,18 @@ def _name_of(wrapper: Any) -> str:
     return getattr(function, "__name__", type(function).__name__)
 
 
-def _tasks_with_horizons(envs: VectorEnv, tasks: Tasks | None, split: str) -> tuple[TaskSpec, ...]:
-    """Return the tasks to play, each with the horizon that it will have as its `max_steps`."""
-    own, batch = envs.description.tasks, envs.native
-    chosen = (
-        [envs.hooks.task] if tasks is None else choose_tasks(tasks, own, split, batch.check_task)
-    )
+def _choose_tasks(envs: Any, tasks: Tasks | None, split: str) -> tuple[TaskSpec, ...]:
+    """Return those of `tasks`, or else those of a TaskSampler among the wrappers, or the id's."""
+    base = envs.unwrapped
+    sampler = next((each for each in layers(envs) if isinstance(each, TaskSampler)), None)
+    if tasks is not None:
+        chosen = tuple(choose_tasks(tasks, base.description.tasks, split, base.native.check_task))
+    else:
+        chosen = tuple(sampler.task_specs) if sampler else (base.hooks.task,)
+    if sampler and sampler.split not in ("train", split):  # "train" is only its default
+        raise ConfigError(f"The TaskSampler's split is {sampler.split}, and this job's is {split}.")
+    if sampler and any(task not in sampler.task_specs for task in chosen):
+        raise ConfigError("The TaskSampler lacks some of `tasks`. Name the tasks in one place.")
     if len({task.id for task in chosen}) < len(chosen):
         raise ConfigError("Each task of an evaluation needs an id of its own.")
-    return tuple(task.model_copy(update={"max_steps": batch.horizon_of(task)}) for task in chosen)
-
-
-def _cut_to(replan: int | None, policy: Policy, envs: Any) -> Policy:
-    """Keep the first `replan` actions of each chunk, or just the first."""
-    rank = len(envs.single_action_space.shape) + (replan is None)  # of a batch's single actions
-
-    def act(*arguments: Any) -> np.ndarray:
-        actions = np.asarray(policy(*arguments))
-        if replan is None:
-            return actions[:, 0] if actions.ndim > rank else actions
-        chunks = actions if actions.ndim > rank else actions[:, None]
-        if chunks.shape[1] < replan:
-            raise ConfigError(
-                f"replan is {replan}, but the policy's chunks have {chunks.shape[1]}."
-            )
-        return chunks[:, :replan]
-
-    return act
+    return chosen

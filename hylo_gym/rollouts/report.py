@@ -1,10 +1,8 @@
 """The report of an evaluation, and its JSON file. Any part of one is a report too."""
 
-import math
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from statistics import NormalDist
 from typing import Any, Literal
 
 import numpy as np
@@ -12,12 +10,13 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 
 from hylo_core import ConfigError, TaskSpec
+from hylo_core.batch import snapshot_starts
 from hylo_core.formats.files import replacing
 from hylo_core.protocol.contracts import Contract
 from hylo_core.protocol.errors import field_problems
-from hylo_gym.rollouts.episode_table import SIM_ERROR, SUCCESS, EpisodeTable
+from hylo_gym.rollouts.episode_table import EpisodeTable
+from hylo_gym.rollouts.scores import Sample, Score
 
-_Z = NormalDist().inv_cdf(0.975)
 _PIECE = 1000  # episodes
 
 
@@ -34,52 +33,32 @@ class Plan(Contract):
     wrappers: tuple[str, ...]
     fingerprint: str
     versions: dict[str, str]
+    # Of the code, objects and files behind the names above. None: that part can't be identified.
+    digests: dict[str, str | None] = {}
 
     def check_same(self, other: Plan, whose: str) -> None:
-        if differ := [name for name, value in self if value != getattr(other, name)]:
+        differ = [name for name, value in self if value != getattr(other, name)]
+        if "digests" in differ:
+            parts = self.digests | other.digests
+            differ.remove("digests")
+            differ += [
+                part
+                for part in parts
+                if self.digests.get(part) != other.digests.get(part) and part not in differ
+            ]
+        if differ:
             raise ConfigError(f"{whose} is of another job: its {', '.join(differ)} differ.")
-
-
-class Score(Contract):
-    """The rate and the means are over the `counted` episodes: those without a simulator error."""
-
-    success_rate: float | None
-    interval: tuple[float, float] | None  # Wilson's, at 95%
-    successes: int
-    counted: int
-    sim_errors: int
-    mean_return: float | None
-    mean_length: float | None
-
-    @classmethod
-    def of(cls, rows: np.ndarray) -> Score:
-        is_counted = rows["outcome"] != SIM_ERROR
-        n, successes = int(is_counted.sum()), int((rows["outcome"] == SUCCESS).sum())
-
-        def mean(column: str) -> float | None:
-            return math.fsum(rows[column][is_counted]) / n if n else None
-
-        return cls(
-            success_rate=successes / n if n else None,
-            interval=_wilson(successes, n) if n else None,
-            successes=successes,
-            counted=n,
-            sim_errors=len(rows) - n,
-            mean_return=mean("total_reward"),
-            mean_length=mean("length"),
-        )
-
-
-def _wilson(successes: int, n: int) -> tuple[float, float]:
-    centre = (successes + _Z**2 / 2) / (n + _Z**2)
-    half = _Z * math.sqrt(successes * (n - successes) / n + _Z**2 / 4) / (n + _Z**2)
-    return round(centre - half, 9) + 0.0, round(centre + half, 9)
+        if unknown := [part for part, digest in self.digests.items() if digest is None]:
+            raise ConfigError(
+                f"{whose} may be of another job, since nothing identifies the {unknown[0]}. To "
+                "resume or merge such a job, give every part of it the same job_name (--job-name)."
+            )
 
 
 class Report(Score):
     """The overall Score, one for each task, and every episode."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     is_complete: bool
     seconds: float
     tasks: dict[str, Score]
@@ -87,14 +66,23 @@ class Report(Score):
     episodes: EpisodeTable
 
     @classmethod
-    def build(cls, plan: Plan, rows: np.ndarray, seconds: float) -> Report:
+    def build(
+        cls, plan: Plan, rows: np.ndarray, seconds: float, unfinished: Sequence[int] = ()
+    ) -> Report:
+        """`unfinished` counts, for each task, the episodes that its job had yet to play."""
         rows = rows[np.lexsort((rows["number"], rows["task"]))]
         by_task = np.split(rows, rows["task"].searchsorted(range(1, len(plan.tasks))))
+        samples = {
+            task.id: Sample(own, left, snapshot_starts.file_of(task) is not None)
+            for task, own, left in zip(
+                plan.tasks, by_task, unfinished or [0] * len(by_task), strict=True
+            )
+        }
         return cls.model_construct(  # validating each episode would take longer than playing it
-            **dict(Score.of(rows)),
+            **dict(Score.of(list(samples.values()))),
             is_complete=len(rows) == len(plan.tasks) * plan.episodes_per_task,
             seconds=round(seconds, 2),
-            tasks={task.id: Score.of(own) for task, own in zip(plan.tasks, by_task, strict=True)},
+            tasks={id: Score.of([sample]) for id, sample in samples.items()},
             plan=plan,
             episodes=EpisodeTable(rows),
         )
@@ -105,7 +93,9 @@ class Report(Score):
             return cls.model_validate_json(Path(path).read_bytes())
         except ValidationError as error:
             problems = field_problems(error)[:300]
-            raise ConfigError(f"{path} is no evaluation report of format 1: {problems}") from error
+            raise ConfigError(
+                f"{path} is no evaluation report of format 1 or 2: {problems}"
+            ) from error
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it whole or not at all. The episodes go in pieces, since text is far larger."""
@@ -121,11 +111,17 @@ def merge(parts: Mapping[str, Report]) -> Report:
     """Join the shards of one evaluation, given by their names."""
     plan = next(iter(parts.values())).plan
     seen: set[tuple[int, int]] = set()
-    for name, part in parts.items():
-        plan.check_same(part.plan, name)
+    for index, (name, part) in enumerate(parts.items()):
+        if index:
+            plan.check_same(part.plan, name)
         own = {episode[:2] for episode in part.episodes}
         if not seen.isdisjoint(own):
             raise ConfigError(f"{name} repeats episodes of another part.")
         seen |= own
     rows = np.concatenate([part.episodes.rows for part in parts.values()])
-    return Report.build(plan, rows, sum(part.seconds for part in parts.values()))
+    missing = plan.episodes_per_task - np.bincount(rows["task"], minlength=len(plan.tasks))
+    unfinished = [
+        min(gap, sum(part.tasks[task.id].unfinished for part in parts.values()))
+        for task, gap in zip(plan.tasks, missing.tolist(), strict=True)
+    ]
+    return Report.build(plan, rows, sum(part.seconds for part in parts.values()), unfinished)

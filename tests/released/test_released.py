@@ -34,9 +34,10 @@ def rollout(path):
 
 
 def assert_goes_on_as_stored(env, stored, first_step):
-    observations, rewards, terminated, truncated, infos = zip(
-        *map(env.step, stored["actions"][first_step:]), strict=True
-    )
+    # The actions that 0.1.0 ran. It clipped a rotation beyond the bounds, which is now kept whole.
+    bounds = env.unwrapped.native.spec().action
+    actions = stored["actions"][first_step:].clip(bounds.low, bounds.high)
+    observations, rewards, terminated, truncated, infos = zip(*map(env.step, actions), strict=True)
     close = {"atol": TOLERANCE, "rtol": 0}
     np.testing.assert_allclose(observations, stored["observations"][first_step + 1 :], **close)
     np.testing.assert_allclose(rewards, stored["rewards"][first_step:], **close)

@@ -39,7 +39,9 @@ class AdaptActions(Wrapper):
         self._measured: np.ndarray | None = None
         self.redescribe(inner.with_action(source))
         labels = self.description.action_labels
-        self._check = ActionCheck(source, labels, math.prod(self._leading_shape))
+        self._check = ActionCheck(
+            source, labels, math.prod(self._leading_shape), inner.details.clips_each_axis
+        )
 
     def transform_action(self, action: Any) -> np.ndarray:
         actions, labels = as_numbers(action), self.description.action_labels

@@ -15,7 +15,8 @@ class GoalConditioned(Wrapper):
     """Observes `observation`, `achieved_goal` and `desired_goal`, and pays `compute_reward`.
 
     The keys and the tolerance are the task's. Nothing derived from the goal stays in
-    `observation`, where relabelling would miss it.
+    `observation`, where relabelling would miss it. If success needs more than nearness, such as
+    being at rest, each goal has one more value: 1 if the rest of the rule is met, and else 0.
     """
 
     changes_observations = reads_steps = True
@@ -35,7 +36,9 @@ class GoalConditioned(Wrapper):
             )
         kept = Layout({k: s for k, s in state.items() if k not in (goal.desired, *goal.derived)})
         self._kept = list(kept.columns)
-        goals = dict.fromkeys(("achieved_goal", "desired_goal"), state[goal.desired])
+        self._size, self._has_conditions = state[goal.desired][0], bool(goal.below or goal.flags)
+        shape = (self._size + self._has_conditions,)
+        goals = dict.fromkeys(("achieved_goal", "desired_goal"), shape)
         shapes = {"observation": (kept.size,), **goals}
         space = spaces.Dict([(key, state_box(*shape)) for key, shape in shapes.items()])
         self.redescribe(
@@ -47,18 +50,32 @@ class GoalConditioned(Wrapper):
 
         Not -1 and 0: with those, a task that can fail would pay for failing early.
         """
-        offset = np.subtract(achieved_goal, desired_goal, dtype=np.float64)
-        return (np.vecdot(offset, offset) < self._goal.tolerance**2).astype(np.float32)
+        offset = np.subtract(achieved_goal, desired_goal, dtype=np.float64)[..., : self._size]
+        is_reached = np.vecdot(offset, offset) < self._goal.tolerance**2
+        if self._has_conditions:  # a relabelled goal's last value asks for nothing
+            is_reached &= np.asarray(achieved_goal)[..., -1] > 0.5
+        return is_reached.astype(np.float32)
 
     def transform_observation(self, observation: Any, info: dict[str, Any]) -> Any:
         read, goal = self._inner.read, self._goal
         if goal.visible and not read(observation, goal.visible).all():
             raise CapabilityError("GoalConditioned needs the goal, and this task hides it.")
+        achieved, desired = read(observation, goal.achieved), read(observation, goal.desired)
+        if self._has_conditions:
+            met = self._meets_conditions(observation)[..., None]
+            achieved = np.concatenate([achieved, met], axis=-1)
+            desired = np.concatenate([desired, np.ones_like(met)], axis=-1)
         return {
             "observation": np.concatenate([read(observation, key) for key in self._kept], axis=-1),
-            "achieved_goal": read(observation, goal.achieved).copy(),
-            "desired_goal": read(observation, goal.desired).copy(),
+            "achieved_goal": achieved.copy(),
+            "desired_goal": desired.copy(),
         }
+
+    def _meets_conditions(self, observation: Any) -> np.ndarray:
+        read, goal = self._inner.read, self._goal
+        slow = [np.linalg.norm(read(observation, k), axis=-1) < v for k, v in goal.below.items()]
+        flagged = [(read(observation, k)[..., 0] > 0.5) == v for k, v in goal.flags.items()]
+        return np.asarray(np.all(slow + flagged, axis=0))
 
     def transform_step(self, step: Step) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         goals = step.observation["achieved_goal"], step.observation["desired_goal"]

@@ -43,7 +43,7 @@ class TaskSampler(Wrapper):
         self.task_specs = choose_tasks(
             own if tasks is None else tasks, own, split, hooks.batch.check_task
         )
-        self._mix = TaskMix(self.task_specs, split)
+        self.split, self._mix = split, TaskMix(self.task_specs, split)
         self.weights = weights
         self.changes_observations = observe_task
         if observe_task:

@@ -65,7 +65,9 @@ class Arm:
 
     def drive(self, steps: np.ndarray, opening: np.ndarray) -> None:
         """Aim from the measured angles, not the last command: the observation is a Markov state."""
-        self.targets[...] = np.minimum(np.maximum(self.angles + steps, self._low), self._high)
+        wanted = self.angles + steps
+        above_low = np.maximum(wanted, self._low)
+        self.targets[...] = np.minimum(above_low, self._high)
         self.finger_targets[...] = self._closed + opening * self._travel
 
     def turn_to_point_down(self) -> np.ndarray:

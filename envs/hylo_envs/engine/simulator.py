@@ -52,7 +52,7 @@ class Engine(Simulator):
         """
         named = signature_of(task).parameters
         own = {k: v for k, v in keywords.items() if k in named or k not in _KEYWORDS}
-        check_keywords(task, own)
+        check_keywords(task, own, _KEYWORDS)
         self._backend = keywords.get("backend", "cpu")
         if self._backend not in task.backends:
             raise ConfigError(unknown("backend", self._backend, task.backends))

@@ -1,6 +1,5 @@
 """The CPU back end: `mujoco.batch`, behind the array interface that tasks use."""
 
-import hashlib
 from typing import Any
 
 import mujoco
@@ -10,9 +9,11 @@ from mujoco.batch import Batch, SimulationError
 from hylo_core import ConfigError
 from hylo_core.batch.checks import check_count
 from hylo_core.batch.cores import usable_cores
+from hylo_core.formats.snapshots import DETAIL
 from hylo_core.protocol.errors import unknown
 from hylo_envs.engine.world import World
-from hylo_envs.physics import forking
+from hylo_envs.physics import forking, logs
+from hylo_envs.physics.fingerprints import outline_digest, physics_digest
 
 # Poses and sensors otherwise lag the joint angles by one physics step.
 _UP_TO_DATE = int(mujoco.mjtStage.mjSTAGE_VEL)
@@ -31,12 +32,6 @@ _MAX_PERSISTENT_SLOTS = 256
 _MAX_ARENAS = 2**29  # bytes of address space, which counts against fork and ulimit even if unused
 _MAX_THREADS = 1024
 _WARNINGS = {int(warning): name for name, warning in mujoco.mjtWarning.__members__.items()}
-_PHYSICAL_FIELDS = """
-    qpos0 body_parentid body_pos body_quat body_mass body_inertia jnt_type jnt_axis jnt_range
-    jnt_stiffness dof_damping dof_armature dof_frictionloss actuator_gear actuator_gainprm
-    actuator_biasprm actuator_ctrlrange actuator_forcerange numeric_data
-""".split()  # noqa: SIM905
-_CONTACT_FIELDS = ("geom_type", "geom_size", "geom_pos", "geom_friction", "geom_solref")
 
 
 class CpuPhysics(World):
@@ -45,7 +40,7 @@ class CpuPhysics(World):
     def __init__(
         self, model: mujoco.MjModel, batch_size: int, substeps: int, threads: int | None = None
     ) -> None:
-        _keep_log_out_of_working_directory()
+        logs.take_over()
         self.model, self.substeps, self.stage = model, substeps, _UP_TO_DATE
         self._wanted: set[str] = set()
         self._has_run = False
@@ -110,10 +105,13 @@ class CpuPhysics(World):
 
     def step(self, moving: np.ndarray | None) -> dict[int, str]:
         before, errors = self._state.copy(), {}
+        logs.are_counted = True
         try:
             self.batch.step(moving, self.substeps, self.stage)
         except SimulationError as error:
             errors = {slot: self.batch.error(slot) for slot in error.ids.tolist()}
+        finally:
+            logs.are_counted = False
         if self._warnings.tobytes() != self._no_warnings:
             for slot, warning in np.argwhere(self._warnings[..., 1]).tolist():
                 errors[slot] = f"the simulation diverged ({_WARNINGS[warning]})"
@@ -126,22 +124,8 @@ class CpuPhysics(World):
         return errors
 
     def fingerprint(self) -> str:
-        model, option = self.model, self.model.opt
-        solid = (model.geom_contype | model.geom_conaffinity) != 0  # the rest is only drawn
-        fields = [getattr(model, name) for name in _PHYSICAL_FIELDS]
-        fields += [getattr(model, name)[solid] for name in _CONTACT_FIELDS]
-        fields += [[option.timestep, option.integrator, option.disableflags, *option.gravity]]
-        values = np.concatenate([np.ravel(field) for field in fields])
-        # Rounded, so that the compiler's last digits don't tell two platforms apart.
-        return hashlib.sha256((values.round(6) + 0.0).astype("<f4").tobytes()).hexdigest()[:16]
+        return f"{outline_digest(self.model)}{DETAIL}{physics_digest(self.model)}"
 
     def close(self) -> None:
         forking.threaded.discard(self)
         self.batch = None
-
-
-def _keep_log_out_of_working_directory() -> None:
-    config = mujoco.MjLogConfig.get()
-    if config.logfile == "MUJOCO_LOG.TXT":  # a file that the user chose is left alone
-        config.logto_file = False
-        config.set()

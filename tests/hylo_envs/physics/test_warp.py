@@ -96,15 +96,19 @@ def test_a_huge_speed_is_a_divergence_too():
     assert warp.step(np.zeros((2, 2)))[3].tolist() == [False, True]
 
 
-def test_an_overflow_is_a_sim_error():
+@pytest.mark.parametrize("size", ["njmax", "nconmax"])
+def test_an_overflow_makes_room_and_ends_no_episode(size):
     class Cramped(PickCube):
         def build_model(self):
-            self.scene.njmax = 4
+            setattr(self.scene, size, {"njmax": 8, "nconmax": 2}[size])
             return super().build_model()
 
-    (_, warp), _ = both(Cramped, 2)
-    errors = np.concatenate([warp.step(np.zeros((2, 4)))[4]["sim_error"] for _ in range(3)])
-    assert any("NEFC" in error and "njmax" in error for error in errors)
+    (_, cramped), _ = both(Cramped, 2)
+    (_, roomy), _ = both(PickCube, 2)
+    for _ in range(3):
+        observations, *_, info = cramped.step(np.zeros((2, 4)))
+        assert not any(info["sim_error"])
+        np.testing.assert_allclose(observations, roomy.step(np.zeros((2, 4)))[0], atol=1e-4)
 
 
 def test_forces_and_a_floating_base_match_the_default():

@@ -70,7 +70,7 @@ def test_a_divergence_replays_and_is_left_out_of_an_export(minari):
     report = hylo_gym.record(ROCKET, policy, 20, out="r")
     assert len(numbers("r", id=ROCKET, outcomes="sim_error")) == report.sim_errors > 0
     hylo_gym.to_minari("r", "rocket-v0", id=ROCKET)
-    assert len(minari.load_dataset("rocket-v0")) == report.counted
+    assert len(minari.load_dataset("rocket-v0")) == 20 - report.sim_errors
 
 
 def test_a_replay_takes_any_camera_and_observation_mode():

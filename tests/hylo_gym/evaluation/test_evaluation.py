@@ -9,11 +9,11 @@ from scipy.stats import binomtest
 from stable_baselines3.common.vec_env import VecNormalize
 
 import hylo_gym
-from hylo_core import ConfigError
+from hylo_core import ConfigError, EnvDetails
 from hylo_gym.cli import main
 from hylo_gym.rollouts.report import Report
 from tests.rollouts import REACH, task_of
-from tests.toys import COUNTER, ROCKET
+from tests.toys import COUNTER, ROCKET, Counter
 
 
 @pytest.mark.parametrize("slots", [1, 3, 16])
@@ -46,13 +46,14 @@ def test_a_policy_that_finishes_half_at_once_scores_half():
     assert report.tasks["toy/count"].successes == 5
 
 
-def test_simulator_errors_are_in_no_rate():
+def test_a_divergence_is_a_failure_and_is_counted_without_a_flood(capfd):
     def policy(observations, starts, _):
         return np.c_[np.ones(len(starts)), starts & (observations[:, 0] < -0.5)]
 
     report = hylo_gym.evaluate(ROCKET, policy, 40)
     assert report.sim_errors > 0
-    assert (report.success_rate, report.counted + report.sim_errors) == (1, 40)
+    assert (report.success_rate, report.counted) == (1 - report.sim_errors / 40, 40)
+    assert capfd.readouterr() == ("", "")
 
 
 @pytest.mark.parametrize("mode", ["joint_pos", "eef_abs_pose", "eef_delta_pose"])
@@ -72,8 +73,16 @@ def test_chunks_are_cut_to_replan():
     def plans(observations, *_):
         return np.tile([[1.0], [0.5], [0.0]], (len(observations), 1, 1))
 
-    lengths = [hylo_gym.evaluate(COUNTER, plans, 3, replan=k).mean_length for k in (None, 1, 2, 3)]
-    assert lengths == [3, 3, 4, 5]
+    lengths = [hylo_gym.evaluate(COUNTER, plans, 3, replan=k).mean_length for k in (1, 2, 3)]
+    assert lengths == [3, 4, 5]
+    with pytest.raises(ConfigError, match=r"chunks of 3 actions\. Say with replan"):
+        hylo_gym.evaluate(COUNTER, plans)
+
+    class WithItsOwnReplan(Counter):
+        def details(self):
+            return EnvDetails(replan=2)
+
+    assert hylo_gym.evaluate(WithItsOwnReplan, plans, 3).mean_length == 4
     with pytest.raises(ConfigError, match="chunks have 3"):
         hylo_gym.evaluate(COUNTER, plans, replan=4)
 
@@ -86,7 +95,9 @@ def test_an_interrupted_evaluation_resumes_and_a_finished_one_is_kept():
     counts, keywords = [], {"num_envs": 2, "out": "report.json"}
     with pytest.raises(KeyboardInterrupt):
         hylo_gym.evaluate(COUNTER, solves_odd, 10, progress=interrupt, **keywords)
-    assert not Report.load("report.json").is_complete
+    part = Report.load("report.json")  # it has the short episodes, which are the successes
+    assert (part.is_complete, part.success_rate, part.mean_return) == (False, None, None)
+    assert part.unfinished == 10 - len(part.episodes)
     with pytest.raises(ConfigError, match="its policy differ"):
         hylo_gym.evaluate(COUNTER, "idle", 10, **keywords)
     hylo_gym.evaluate(
@@ -149,8 +160,11 @@ def test_a_long_report_is_saved_whole():
 
 
 def test_a_report_of_format_1_opens():
-    report = Report.load(Path(__file__).with_name("stored") / "report-format1.json")
-    assert text_of(Report.build(report.plan, report.episodes.rows, 0)) == text_of(report)
+    path = Path(__file__).with_name("stored") / "report-format1.json"
+    report = Report.load(path)
+    assert report.model_dump(mode="json", exclude_unset=True) == json.loads(path.read_text())
+    rebuilt = Report.build(report.plan, report.episodes.rows, 0)
+    assert (rebuilt.interval, rebuilt.mean_return) == (report.interval, report.mean_return)
     assert (report.successes, report.counted) == (2, 2)
 
 

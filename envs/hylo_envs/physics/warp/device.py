@@ -55,15 +55,16 @@ class Device:
         outputs: Mapping[str, np.ndarray],
         varied: Collection[str],
         needs_forces: bool,
+        room: Mapping[str, int],
     ) -> None:
+        """`room` has `nconmax` and `njmax`, for one world. Warp guesses any that is missing."""
         self.varied, self.outputs = set(varied), tuple(outputs)
         self._substeps, self._needs_forces = substeps, needs_forces
         self._model = put_model(model, varied, worlds)
-        self._model.opt.warn_overflow = 0  # they become a sim_error
+        self._model.opt.warn_overflow = 0  # the step is taken again with more room
         self._model.opt.deterministic = int(determinism())
-        # MJCF's <size nconmax njmax> count for one world. Without them, Warp guesses.
-        sizes = {name: getattr(model, name) for name in ("nconmax", "njmax")}
-        self._data = mjw.make_data(model, worlds, **{k: v for k, v in sizes.items() if v > 0})
+        self._data = mjw.make_data(model, worlds, **room)
+        self.room = {"nconmax": self._data.naconmax // worlds, "njmax": self._data.njmax}
         self._state = wp.zeros((worlds, mujoco.mj_stateSize(model, _STATE)), dtype=float)
         read = {name: self._output(name, on_host) for name, on_host in outputs.items()}
         self._read = {"state": self._state, **read, "overflow": self._data.overflow.view(float)}

@@ -9,12 +9,19 @@ import mujoco_warp as mjw
 import numpy as np
 
 from hylo_core import ConfigError
-from hylo_core.protocol.batches import any_true
+from hylo_core.formats.snapshots import DETAIL
+from hylo_core.protocol.batches import LOST, any_true
 from hylo_envs.physics.cpu import WITH_FORCES, CpuPhysics
 from hylo_envs.physics.warp.device import VARIABLE_FIELDS, Device, varied_fields
 
 # A solver that ran out of iterations has only been less exact, as it may be on the CPU.
 _FAULTS = ~int(mjw.OverflowType.ITERATIONS | mjw.OverflowType.LS_ITERATIONS)
+# The overflows that each size cures. All worlds share the room for contacts.
+_CURES = {
+    "nconmax": mjw.OverflowType.BROADPHASE | mjw.OverflowType.NARROWPHASE | mjw.OverflowType.CCD,
+    "njmax": mjw.OverflowType.NEFC | mjw.OverflowType.NJMAX_NNZ,
+}
+_MAX_ROOM = 2**14  # for each world
 
 
 class WarpPhysics(CpuPhysics):
@@ -25,6 +32,7 @@ class WarpPhysics(CpuPhysics):
         super().__init__(model, batch_size, substeps, threads)
         self._device: Device | None = None
         self._varies = self._has_new_model = False
+        self._room = {name: size for name in _CURES if (size := getattr(model, name)) > 0}
 
     def data(self, field: str) -> np.ndarray:
         on_host = super().data(field)
@@ -71,9 +79,7 @@ class WarpPhysics(CpuPhysics):
     def step(self, moving: np.ndarray | None) -> dict[int, str]:
         if moving is not None and not any_true(moving):
             return {}
-        device = self._ready_device()
-        device.step(self._state)
-        faults = device.parts["overflow"].view(np.int32) & _FAULTS
+        device, faults = self._step_with_enough_room()
         is_sound = np.abs(device.parts["state"]) < mujoco.mjMAXVAL  # MuJoCo's own test. NaN fails
         faults[~is_sound.all(axis=1)] |= mjw.OverflowType.BADQACC
         # Every world has moved, and the engine puts back those that hold still.
@@ -88,6 +94,23 @@ class WarpPhysics(CpuPhysics):
             if moving is None or moving[slot]
         }
 
+    def _step_with_enough_room(self) -> tuple[Device, np.ndarray]:
+        """Return the device, and each world's faults. The host's states are still the old ones."""
+        while True:
+            device = self._ready_device()
+            device.step(self._state)
+            faults = device.parts["overflow"].view(np.int32) & _FAULTS
+            seen = int(np.bitwise_or.reduce(faults))
+            more = {
+                name: 2 * max(device.room[name], 1)
+                for name, cured in _CURES.items()
+                if seen & cured and device.room[name] < _MAX_ROOM
+            }
+            if not more:
+                return device, faults
+            self._room |= more
+            self._device, self._has_new_model = None, self._varies
+
     def _ready_device(self) -> Device:
         varied = varied_fields(self.batch) if self._has_new_model else {}
         if self._device is None or not varied.keys() <= self._device.varied:
@@ -98,13 +121,14 @@ class WarpPhysics(CpuPhysics):
                 self._outputs,
                 varied,
                 self.stage == WITH_FORCES,
+                self._room,
             )
         self._device.vary(varied)
         self._has_new_model = False
         return self._device
 
     def fingerprint(self) -> str:
-        return f"{super().fingerprint()}+warp"
+        return super().fingerprint().replace(DETAIL, f"+warp{DETAIL}")
 
     def close(self) -> None:
         super().close()
@@ -114,7 +138,4 @@ class WarpPhysics(CpuPhysics):
 def _describe(faults: int) -> str:
     if faults & mjw.OverflowType.BADQACC:
         return "the simulation diverged (BADQACC)"
-    return (
-        f"Warp ran out of room ({mjw.OverflowType(faults).name}). Raise nconmax or njmax in the "
-        "model's <size>"
-    )
+    return f"{LOST}Warp ran out of room ({mjw.OverflowType(faults).name})"

@@ -19,7 +19,11 @@ class ArmReach(ArmTask):
     own_state = {"target_pos": Key(3, "m"), "eef_to_target": Key(3, "m")}
     reward_terms = {"reach": Gain(4.0), "success": Gain(1.0)}
     goal = Goal(
-        achieved="eef_pos", desired="target_pos", tolerance=TOLERANCE, derived=("eef_to_target",)
+        achieved="eef_pos",
+        desired="target_pos",
+        tolerance=TOLERANCE,
+        derived=("eef_to_target",),
+        below={"eef_vel": AT_REST},
     )
 
     def setup(self) -> None:

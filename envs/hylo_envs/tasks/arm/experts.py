@@ -102,7 +102,9 @@ class PlaceExpert(ArmExpert):
         carry = _from_above(way, CLEARANCE, 0.002)
         carry[:, 2] = np.maximum(carry[:, 2], -0.015)
         is_placed = (length(way[:, :2]) < 0.008) & (np.abs(way[:, 2]) < 0.002)
-        rise = (state["eef_to_object"][:, 2:] + 0.15).clip(0, 0.05) * _UP  # to 0.15 m above it
+        below_object = state["eef_to_object"][:, 2:]
+        to_climb = below_object + 0.15  # m, to end up that far above it
+        rise = to_climb.clip(0, 0.05) * _UP
         leave = np.where(state["gripper"] > 0.9, rise, 0.0), OPEN
         return _choose(is_placed, leave, _grasp(state, carry, above=self.grasp_height(state)))
 

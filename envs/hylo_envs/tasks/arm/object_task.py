@@ -16,6 +16,7 @@ from hylo_envs.tasks.arm.variation import ObjectParams
 
 HALF_CUBE = 0.02  # m
 _STILL_SPIN = 1.0  # rad/s
+OBJECT_AT_REST = {"object_vel": AT_REST, "object_spin": _STILL_SPIN}  # for a Goal's `below`
 _BELOW_TABLE = -0.05  # m
 
 

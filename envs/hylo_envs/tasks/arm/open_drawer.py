@@ -38,3 +38,25 @@ class OpenDrawer(ObjectTask):
             "open": np.minimum(self.opening / AIM, 1),
             "success": outcome.success,
         }
+
+
+class OpenDrawerByHandle(OpenDrawer):
+    """The handle must be held. A fist that knocks the drawer open solves only `OpenDrawer`."""
+
+    name = "mujoco.open_drawer_by_handle"
+    tasks = task_spec(
+        "open_drawer_by_handle", "Pull the drawer open by its red handle.", max_steps=100
+    )
+    reward_terms = {"reach": Gain(1.0), "grasp": Gain(0.5), "open": Gain(4.0), "success": Gain(1.0)}
+
+    def is_done(self, state: Arrays, distance: np.ndarray) -> np.ndarray:
+        return super().is_done(state, distance) & (state["grasped"][:, 0] > 0)
+
+    def reward(self, state: Arrays, outcome: Outcome, actions: np.ndarray) -> TermValues:
+        terms, grasped = super().reward(state, outcome, actions), state["grasped"][:, 0]
+        return {
+            "reach": terms["reach"],
+            "grasp": grasped,
+            "open": grasped * terms["open"],
+            "success": terms["success"],
+        }

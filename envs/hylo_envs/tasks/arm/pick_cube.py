@@ -5,7 +5,7 @@ import numpy as np
 from hylo_core import Goal
 from hylo_envs.engine.randomness import Random
 from hylo_envs.engine.task import Arrays
-from hylo_envs.tasks.arm.object_task import ObjectTask
+from hylo_envs.tasks.arm.object_task import OBJECT_AT_REST, ObjectTask
 from hylo_envs.tasks.arm.task import task_spec
 
 TOLERANCE = 0.025  # m
@@ -24,6 +24,8 @@ class PickCube(ObjectTask):
         desired="target_pos",
         tolerance=TOLERANCE,
         derived=("object_to_target",),
+        below=OBJECT_AT_REST,
+        flags={"grasped": True},
     )
 
     def setup(self) -> None:

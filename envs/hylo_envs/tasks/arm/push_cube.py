@@ -8,7 +8,7 @@ from hylo_core import Goal
 from hylo_envs.engine.randomness import Random
 from hylo_envs.engine.rewards import Gain, Term
 from hylo_envs.engine.task import Arrays, Outcome, TermValues
-from hylo_envs.tasks.arm.object_task import HALF_CUBE, ObjectTask
+from hylo_envs.tasks.arm.object_task import HALF_CUBE, OBJECT_AT_REST, ObjectTask
 from hylo_envs.tasks.arm.task import length, nearness, task_spec
 
 TOLERANCE = 0.025  # m
@@ -33,6 +33,8 @@ class PushCube(ObjectTask):
         desired="target_pos",
         tolerance=TOLERANCE,
         derived=("object_to_target",),
+        below=OBJECT_AT_REST,
+        flags={"grasped": False},
     )
 
     def setup(self) -> None:

@@ -80,6 +80,8 @@ class PointReach(Task):
 
     class Params(TaskParams):
         goal: tuple[Coordinate, Coordinate] | Literal["random"] = "random"  # m
+        # m, along an axis, from the start to a random goal: more than a push moves the point.
+        least_distance: Annotated[float, Field(ge=0, le=SPREAD)] = 0
         push: Push | None = None
         goal_visible_steps: NonNegativeInt | None = None  # observations, the reset's included
         sense_radius: PositiveFloat | None = None  # m: the goal is hidden from further away
@@ -97,6 +99,11 @@ class PointReach(Task):
         self.pos[slots] = random.uniform(-SPREAD, SPREAD, size=2)
         is_random = params.goal == "random"
         self.target[slots] = random.uniform(-SPREAD, SPREAD, size=2) if is_random else params.goal
+        if is_random and params.least_distance:
+            offsets = self.target[slots] - self.pos[slots]
+            near = slots[np.abs(offsets).max(axis=1) < params.least_distance]
+            towards_centre = np.copysign(params.least_distance, -self.pos[near])
+            self.target[near] = self.pos[near] + towards_centre
         if params.push:
             self.push_step[slots], self.push_vel[slots] = params.push.step, params.push.velocity
         shown_for = params.goal_visible_steps

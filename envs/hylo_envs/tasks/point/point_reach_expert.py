@@ -38,4 +38,5 @@ class PointReachExpert(Expert):
             starts = starts | ((pos != self._last_pos).any(axis=1) & ~vel.any(axis=1))
         self._last_pos = pos.copy()
         self._seen[starts], self._leg[starts] = False, 0
-        self._corner[starts] = np.copysign(1, pos[starts])  # sweep from the nearest corner
+        nearest_corners = np.copysign(1, pos)
+        self._corner[starts] = nearest_corners[starts]

@@ -38,6 +38,7 @@ class Preset(NamedTuple):
     seeds_once: bool
     opens_at_one: bool = False  # the gripper's command, from 0 to 1
     horizons: Mapping[str, int] = {}  # where they aren't the customary ones
+    replan: int | None = None  # where the script, and not the checkpoint, cuts the chunks
 
     def image(self, upright: np.ndarray) -> np.ndarray:
         """They all turn LIBERO's upside-down frame by 180 degrees, which mirrors the scene."""
@@ -46,7 +47,9 @@ class Preset(NamedTuple):
 
 _FRONT, _WRIST = "agentview", "robot0_eye_in_hand"
 PRESETS = {
-    "openpi": Preset({"image": _FRONT, "wrist_image": _WRIST}, 256, 224, _bilinear, 7, True),
+    "openpi": Preset(
+        {"image": _FRONT, "wrist_image": _WRIST}, 256, 224, _bilinear, 7, True, replan=5
+    ),
     "openvla": Preset({"image": _FRONT}, 256, 224, _jpeg_and_lanczos, 0, True, opens_at_one=True),
     "lerobot": Preset(
         {"image": _FRONT, "image2": _WRIST},

@@ -7,7 +7,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from hylo_core import ConfigError, InitStateRef, ObservationSpec, Predicate, TaskInstance, TaskSpec
+from hylo_core import (
+    ConfigError,
+    EnvDetails,
+    InitStateRef,
+    ObservationSpec,
+    Predicate,
+    TaskInstance,
+    TaskSpec,
+)
 from hylo_core.protocol.errors import unknown
 from hylo_envs.upstream.libero import files, presets
 from hylo_envs.upstream.libero.scene import Scene
@@ -70,6 +78,9 @@ class Libero(Adapter):
     def listed_tasks(self) -> tuple[TaskSpec, ...]:
         horizon = (self._preset.horizons if self._preset else {}).get(self.suite(), self.horizon)
         return tuple(task.model_copy(update={"max_steps": horizon}) for task in self.tasks())
+
+    def details(self) -> EnvDetails:
+        return super().details().model_copy(update={"replan": self._preset and self._preset.replan})
 
     def fingerprint(self) -> str:
         return self._preset_name or ""

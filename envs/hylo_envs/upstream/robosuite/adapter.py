@@ -114,7 +114,7 @@ class Adapter(ABC):
 
     def details(self) -> EnvDetails:
         shapes = {key: (size,) for key, (size, _) in self._object_keys().items()}
-        return EnvDetails(privileged=shapes, camera_names=self.camera_names)
+        return EnvDetails(privileged=shapes, camera_names=self.camera_names, clips_each_axis=True)
 
     def reset(self, task: TaskInstance) -> Observation:
         self.sensed, self._images = self.begin(task), None

@@ -23,6 +23,7 @@ from hylo_core import (
     TaskInstance,
     TaskSpec,
 )
+from hylo_core.protocol.batches import LOST
 from hylo_envs.engine.cameras import check_cameras
 from hylo_envs.upstream import matching
 from hylo_envs.upstream.versions import spec_version
@@ -133,7 +134,7 @@ class Served:
             info["fail_reason"] = "ended by the benchmark" if terminated and not success else ""
         else:
             self._early, truncated = (kind, payload), True
-            info["sim_error"] = "vla-eval aborted the episode"
+            info["sim_error"] = LOST + "vla-eval aborted the episode"
         return StepResult(
             observation=self._latest.model_copy(update={"extra": {}}),
             reward=None,
