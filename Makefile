@@ -13,7 +13,7 @@ export UV_SYSTEM_CERTS ?= 1
 # Some images set this. Each of the tests' many processes would then compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: train test test-slow test-upstream lint wheel bench docs
+.PHONY: train test test-slow runtimes test-upstream lint wheel bench docs
 .PRECIOUS: $(VENV)/has-%
 
 train: $(VENV)/has-sb3
@@ -25,7 +25,9 @@ test: $(VENV)/has-dev
 test-slow: $(VENV)/has-dev
 	$(PYTEST) -m slow
 
-test-upstream: $(HYLO_TEST_RUNTIMES)/ready
+runtimes: $(HYLO_TEST_RUNTIMES)/ready
+
+test-upstream: runtimes
 	HYLO_GYM_RUNTIMES=$(HYLO_TEST_RUNTIMES) $(PYTEST) --dist loadfile -m upstream
 
 $(HYLO_TEST_RUNTIMES)/ready: tests/hylo_envs/upstream/install.sh tests/libraries/install.sh pyproject.toml $(wildcard hylo_gym/runtimes/*.*) | $(VENV)/has-dev

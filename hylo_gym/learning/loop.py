@@ -81,8 +81,8 @@ class TrainingLoop(BaseCallback):
         record.sim_errors = self._earlier_sim_errors + self._cohorts.sim_errors
         logger.record("episode/sim_errors", record.sim_errors)
         logger.dump(steps)
-        self._cohorts.close_cohort(steps, episodes)
-        for begun_by, means in self._cohorts.take_means():
+        self._cohorts.close_cohort(steps)
+        for begun_by, means in self._cohorts.take_means(episodes):
             record.returns.append((begun_by, means["return"]))
             if "success" in means:
                 self._success = means["success"]

@@ -58,22 +58,26 @@ class Cohorts:
         for name, values in {"success": result.success, **self._running}.items():
             np.add.at(self._sums[name], cohorts, values[slots])
 
-    def close_cohort(self, steps: int, at_least: int) -> None:
-        """Begin another, if the open one has enough episodes."""
-        if self._begun[len(self._closed_at)] >= at_least:
-            self._closed_at.append(steps)
+    def close_cohort(self, steps: int) -> None:
+        """Episodes that begin from now on belong to the next."""
+        self._closed_at.append(steps)
 
-    def take_means(self) -> Iterator[tuple[int, dict[str, float]]]:
-        """Yield the steps and the means of each cohort that has ended, in order and once."""
-        for cohort in range(self._reported, len(self._closed_at)):
-            if self._ended[cohort] < self._begun[cohort]:
+    def take_means(self, at_least: int) -> Iterator[tuple[int, dict[str, float]]]:
+        """Yield steps and means, once for each run of ended cohorts that has enough episodes."""
+        for last in range(self._reported, len(self._closed_at)):
+            if self._ended[last] < self._begun[last]:
                 return
-            self._reported += 1
-            sums = {name: float(values[cohort]) for name, values in self._sums.items()}
-            if not sums.pop("judged"):
-                del sums["success"]
-            if count := sums.pop("episodes"):
-                yield self._closed_at[cohort], {name: sum / count for name, sum in sums.items()}
+            cohorts = slice(self._reported, last + 1)
+            if self._sums["episodes"][cohorts].sum() >= at_least:
+                self._reported = last + 1
+                yield self._closed_at[last], self._means(cohorts)
+
+    def _means(self, cohorts: slice) -> dict[str, float]:
+        sums = {name: float(values[cohorts].sum()) for name, values in self._sums.items()}
+        count = sums.pop("episodes")
+        if not sums.pop("judged"):
+            del sums["success"]
+        return {name: total / count for name, total in sums.items()}
 
 
 def draw_curve(
