@@ -5,14 +5,13 @@ import copy
 import dataclasses
 import functools
 import json
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from gymnasium.vector import AutoresetMode
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from hylo_core import ConfigError, EndingRule, Episodes, TaskSpec
 from hylo_core.batch.checks import MAX_BATCH_SIZE, check_count
@@ -286,8 +285,4 @@ def _name_of(value: Any) -> Any:
     """Stand in for a keyword that isn't JSON."""
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
-    if isinstance(value, BaseModel):
-        return dict(value)
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
     return getattr(value, "__name__", type(value).__name__)

@@ -59,7 +59,7 @@ class TrainingLoop(BaseCallback):
                 if "of distribution Normal" not in str(error):  # torch's refusal of a NaN
                     raise
                 raise ConfigError("The training diverged. Try a lower learning_rate.") from error
-            self._log(1)
+            self._log()
             self._save(record.interrupted)
             title = f"{record.environment}, {record.algorithm}"
             draw_curve(self._folder / runs.CURVE_FILE, title, record.curve, record.returns)
@@ -71,18 +71,18 @@ class TrainingLoop(BaseCallback):
 
     def _on_rollout_start(self) -> None:
         if self.model.num_timesteps - self._logged_at >= self._total / _POINTS:
-            self._log(_EPISODES_A_POINT)
+            self._log()
         if time.monotonic() - self._saved_at > _SAVE_EVERY:
             self._save(interrupted=True)
 
-    def _log(self, episodes: int) -> None:
+    def _log(self) -> None:
         steps = self._logged_at = self.model.num_timesteps
         record, logger = self._record, self.model.logger
         record.sim_errors = self._earlier_sim_errors + self._cohorts.sim_errors
         logger.record("episode/sim_errors", record.sim_errors)
         logger.dump(steps)
         self._cohorts.close_cohort(steps)
-        for begun_by, means in self._cohorts.take_means(episodes):
+        for begun_by, means in self._cohorts.take_means(_EPISODES_A_POINT):
             record.returns.append((begun_by, means["return"]))
             if "success" in means:
                 self._success = means["success"]

@@ -63,12 +63,15 @@ class Cohorts:
         self._closed_at.append(steps)
 
     def take_means(self, at_least: int) -> Iterator[tuple[int, dict[str, float]]]:
-        """Yield steps and means, once for each run of ended cohorts that has enough episodes."""
+        """Yield steps and means, once for each run of ended cohorts that has enough episodes.
+
+        The first cohort, which has an episode of every slot, is always enough.
+        """
         for last in range(self._reported, len(self._closed_at)):
             if self._ended[last] < self._begun[last]:
                 return
             cohorts = slice(self._reported, last + 1)
-            if self._sums["episodes"][cohorts].sum() >= at_least:
+            if self._sums["episodes"][cohorts].sum() >= (at_least if last else 1):
                 self._reported = last + 1
                 yield self._closed_at[last], self._means(cohorts)
 

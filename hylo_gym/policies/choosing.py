@@ -1,6 +1,7 @@
 """From whatever names a policy to a policy for each task."""
 
 import contextlib
+import copy
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -35,9 +36,7 @@ def choose_policy(policy: Any, resources: contextlib.ExitStack) -> Choice:
     if hasattr(policy, "predict"):
         from hylo_gym.policies.saved_models import ModelPolicy
 
-        made = ModelPolicy(policy)
-        weights = digest_of(made.weights())
-        return Choice(f"{type(policy).__name__} {weights}", lambda *_: made, made.keywords)
+        return _of_model(type(policy).__name__, ModelPolicy(policy), {})
     if callable(policy):
         _check_signature(policy)
         name = getattr(policy, "__qualname__", type(policy).__name__)
@@ -63,7 +62,7 @@ def choose_policy(policy: Any, resources: contextlib.ExitStack) -> Choice:
         return _saved(Path(text))
     if ":" in text:
         loaded = choose_policy(load(text), resources)
-        return Choice(text, loaded.make, loaded.keywords, loaded.identify or (lambda: loaded.name))
+        return copy.replace(loaded, name=text if loaded.identify else f"{text} {loaded.name}")
     raise ConfigError(
         f"Unknown policy {policy!r:.80}. Give expert, random, idle, a run's folder, a model, "
         "module:attr, openpi+ws://HOST:PORT or vlaeval+ws://HOST:PORT."
@@ -87,5 +86,10 @@ def _saved(path: Path) -> Choice:
     is_a_run = file.with_name(runs.RECORD_FILE).exists()
     policy = load_policy(file, is_a_run)
     keywords = runs.read_keywords(file.parent) if is_a_run else {}
-    name = f"{file.name} {digest_of(policy.weights())}"
-    return Choice(name, lambda *_: policy, policy.keywords | keywords)
+    return _of_model(file.name, policy, keywords)
+
+
+def _of_model(name: str, policy: Any, keywords: dict[str, Any]) -> Choice:
+    weights = digest_of(policy.weights())
+    identify = None if weights else lambda: None
+    return Choice(f"{name} {weights}", lambda *_: policy, policy.keywords | keywords, identify)

@@ -1,9 +1,12 @@
 """A digest of what a Python object does: its code, its data, and the files that it names."""
 
 import copyreg
+import dis
 import functools
 import hashlib
+import importlib.util
 import logging
+import re
 import site
 import sys
 import sysconfig
@@ -22,6 +25,7 @@ _LIBRARY_FOLDERS = (
 )
 _OUR_PACKAGES = ("hylo_core", "hylo_envs", "hylo_wrappers", "hylo_gym")
 _MODEL_SUFFIXES = (".xml", ".urdf", ".mjz")
+_PATH = re.compile(r"(?=.*\w)(?=.*[./\\]).{2,1000}")  # "data" is more likely a key than a folder
 _MAX_OBJECTS = 10**6
 
 
@@ -29,7 +33,7 @@ def digest_of(value: Any) -> str | None:
     """Return None if it holds what has no value to read, such as a socket or a lock."""
     try:
         return _Reader().digest(value).hex()[:16]
-    except TypeError, RecursionError, OSError:
+    except Exception:  # an object of any library may refuse to be read, in any way
         return None
 
 
@@ -43,6 +47,8 @@ class _Reader:
     def digest(self, value: Any) -> bytes:
         if isinstance(value, bytes):
             return hashlib.sha256(value).digest()
+        if isinstance(value, str) and _PATH.fullmatch(value) and Path(value).exists():
+            value = Path(value)
         if value is None or isinstance(value, int | float | complex | str):
             return hashlib.sha256(repr(value).encode()).digest()
         if id(value) not in self._known:
@@ -64,7 +70,7 @@ class _Reader:
             case np.ndarray() if value.dtype != object:
                 return value.dtype.str, value.shape, value.tobytes()
             case Path():
-                return (_file_digest(value) if value.is_file() else str(value),)
+                return (_file_digest(value) if value.exists() else str(value),)
             case BaseModel():
                 return type(value), dict(value)
             case types.ModuleType():
@@ -88,9 +94,9 @@ class _Reader:
         return _object_parts(value)
 
 
-def _is_library(module: str | None) -> bool:
+def _is_library(module: str | None, file: str | None = None) -> bool:
     package = (module or "").partition(".")[0]
-    file = getattr(sys.modules.get(module or ""), "__file__", None) or ""
+    file = file or getattr(sys.modules.get(module or ""), "__file__", None) or ""
     is_known = package in _OUR_PACKAGES or package in sys.stdlib_module_names
     return is_known or (package != "__main__" and file.startswith(_LIBRARY_FOLDERS))
 
@@ -105,15 +111,26 @@ def _function_parts(function: types.FunctionType) -> tuple[Any, ...]:
     given = function.__defaults__, function.__kwdefaults__, cells
     if _is_library(module := function.__globals__.get("__name__")):
         return function.__qualname__, _source_digest(module), given
-    names = list(_names_in(function.__code__))
-    return function.__code__, given, _referred_to(function.__globals__, names, set())
+    blocks = list(_blocks_of(function.__code__))
+    names = [name for block in blocks for name in block.co_names]
+    scopes = [function.__globals__, *map(vars, _users_modules_imported_by(blocks))]
+    return function.__code__, given, [_referred_to(scope, names, set()) for scope in scopes]
 
 
-def _names_in(code: types.CodeType) -> Iterator[str]:
-    yield from code.co_names
+def _blocks_of(code: types.CodeType) -> Iterator[types.CodeType]:
+    yield code
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
-            yield from _names_in(constant)
+            yield from _blocks_of(constant)
+
+
+def _users_modules_imported_by(blocks: list[types.CodeType]) -> Iterator[types.ModuleType]:
+    for step in (step for block in blocks for step in dis.get_instructions(block)):
+        if step.opname == "IMPORT_NAME":
+            package = step.argval.partition(".")[0]
+            found = importlib.util.find_spec(package)  # without importing a library
+            if not _is_library(package, found.origin if found else None):
+                yield importlib.import_module(step.argval)
 
 
 def _referred_to(scope: Mapping[str, Any], names: list[str], seen: set[str]) -> list[Any]:
@@ -143,22 +160,23 @@ def _class_parts(kind: type) -> tuple[Any, ...]:
 
 def _object_parts(value: Any) -> tuple[Any, ...]:
     if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
-        flat = value.detach().cpu().contiguous().reshape(-1)
+        flat = value.detach().cpu().reshape(-1).clone(memory_format=torch.contiguous_format)
         return str(value.dtype), tuple(value.shape), flat.view(torch.uint8).numpy()
     if type(value).__name__ == "MjSpec":
         return (_model_digest(value.copy()),)
+    if hasattr(value, "get_vec_normalize_env"):  # Stable-Baselines3's, whose other fields drift
+        return str(value.policy), value.policy.state_dict()
     # What pickle would store of it.
     reduce = copyreg.dispatch_table.get(type(value))
-    try:
-        stored = reduce(value) if reduce else value.__reduce_ex__(4)
-    except Exception as error:  # a library may refuse in any way
-        raise TypeError(error) from error
+    stored = reduce(value) if reduce else value.__reduce_ex__(4)
     if isinstance(stored, str):  # the name of a global, which may be a decorated function
         return stored, getattr(value, "__wrapped__", None)
     return tuple(list(part) if isinstance(part, Iterator) else part for part in stored)
 
 
 def _file_digest(path: Path) -> str:
+    if not path.is_file():
+        raise TypeError("a folder, of which the code may read anything")
     if path.suffix in _MODEL_SUFFIXES:  # compiled, to take in the files that it includes
         import mujoco
 
@@ -174,14 +192,3 @@ def _model_digest(spec: Any) -> str:
     from hylo_envs.physics.fingerprints import digest_with_looks
 
     return digest_with_looks(spec.compile())
-
-
-def with_files(value: Any) -> Any:
-    """Return keywords or params in which each string that names a file has become a Path."""
-    if isinstance(value, Mapping):
-        return {
-            key: with_files(each) for key, each in sorted(value.items(), key=lambda x: str(x[0]))
-        }
-    if isinstance(value, list | tuple):
-        return [with_files(each) for each in value]
-    return Path(value) if isinstance(value, str) and Path(value).is_file() else value

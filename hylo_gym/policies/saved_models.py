@@ -26,7 +26,7 @@ _ALGORITHMS = {
 }
 _NORMALISER_FIELDS = ("norm_obs", "obs_rms", "clip_obs", "epsilon")
 _GIVE_STATISTICS = (
-    "Without those statistics it sees other observations than it learnt from. Save them beside it "
+    "Without those statistics it may not see what it learnt from. Save them beside it "
     'with venv.save("vecnormalize.pkl"), or load it with that env and pass the model.'
 )
 
@@ -53,7 +53,7 @@ class ModelPolicy:
     def weights(self) -> tuple[Any, ...]:
         """Return all that decides its actions."""
         statistics = [getattr(self._normaliser, name, None) for name in _NORMALISER_FIELDS]
-        return dict(self._model.policy.state_dict()), statistics
+        return self._model, statistics
 
     def __call__(self, observations: Any, starts: np.ndarray, instructions: Any = ()) -> np.ndarray:
         if self._normaliser:
@@ -112,11 +112,12 @@ def load_policy(file: Path, is_a_run: bool = False) -> ModelPolicy:
 def _may_have_been_normalised(model: BaseAlgorithm) -> bool:
     """An off-policy model keeps two observations: raw and normalised, or else successive ones.
 
-    Successive ones share what didn't change, such as a goal. Normalising changes every value.
+    Successive ones share what didn't change, such as a goal. Normalising changes every value of
+    a key, and may be limited to some keys.
     """
     pair: list[Any] = [model._last_original_obs, model._last_obs]
     if isinstance(model, OnPolicyAlgorithm) or pair[0] is None:
         return False
     keys = pair[0].keys() if isinstance(pair[0], dict) else [...]
     vectors = [(pair[0][key], pair[1][key]) for key in keys if pair[0][key].dtype.kind == "f"]
-    return bool(vectors) and not any(((one == other) & (one != 0)).any() for one, other in vectors)
+    return any(one.any() and not ((one == other) & (one != 0)).any() for one, other in vectors)

@@ -11,7 +11,7 @@ from hylo_core.batch import snapshot_starts
 from hylo_core.batch.factories import load
 from hylo_gym.config import EnvConfig
 from hylo_gym.policies.choosing import Choice
-from hylo_gym.policies.identity import digest_of, with_files
+from hylo_gym.policies.identity import digest_of
 
 type Digests = dict[str, str | None]
 
@@ -21,7 +21,7 @@ def code_digests(
 ) -> Digests:
     factory = config.entry.load()  # None if only a server can import it
     digests = {
-        "env's keywords": digest_of(with_files(config.own_keywords)) or job_name,
+        "env's keywords": digest_of(sorted(config.own_keywords.items())) or job_name,
         "env's code": job_name or (None if factory is None else digest_of(factory)),
         "wrappers": job_name or digest_of(list(wrappers)),
     }
@@ -29,9 +29,12 @@ def code_digests(
 
 
 def task_digests(tasks: Sequence[TaskSpec], job_name: str | None) -> Digests:
-    files = [(snapshot_starts.file_of(task), with_files(task.params)) for task in tasks]
+    files = [(snapshot_starts.file_of(task), task.params) for task in tasks]
     rules = [task.success.ref for task in tasks if task.success.kind == "callable"]
-    return {"tasks' files": digest_of(files), "success rules": job_name or _of_rules(rules)}
+    return {
+        "tasks' files": digest_of(files) or job_name,
+        "success rules": job_name or _of_rules(rules),
+    }
 
 
 def _of_rules(refs: list[Any]) -> str | None:

@@ -18,6 +18,10 @@ from hylo_gym.rollouts.episode_table import EpisodeTable
 from hylo_gym.rollouts.scores import Sample, Score
 
 _PIECE = 1000  # episodes
+_IF_ONLY_DATA = (
+    " A digest covers all the data that code refers to. If only harmless data differs, such as the"
+    " shard's number, give every part the same job_name (--job-name)."
+)
 
 
 class Plan(Contract):
@@ -47,7 +51,10 @@ class Plan(Contract):
                 if self.digests.get(part) != other.digests.get(part) and part not in differ
             ]
         if differ:
-            raise ConfigError(f"{whose} is of another job: its {', '.join(differ)} differ.")
+            way_out = _IF_ONLY_DATA if self.digests != other.digests else ""
+            raise ConfigError(
+                f"{whose} is of another job. It differs in: {', '.join(differ)}.{way_out}"
+            )
         if unknown := [part for part, digest in self.digests.items() if digest is None]:
             raise ConfigError(
                 f"{whose} may be of another job, since nothing identifies the {unknown[0]}. To "

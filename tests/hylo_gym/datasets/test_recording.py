@@ -126,7 +126,7 @@ def test_a_recording_cut_at_any_byte_keeps_its_whole_episodes_and_resumes():
         if size % 20 == 0:
             hylo_gym.record(COUNTER, "random", 3, out="cut", num_envs=1, max_episode_steps=2)
             assert Path("cut").read_bytes() == whole
-    for policy, message in (("random", "never overwritten"), ("idle", "its policy differ")):
+    for policy, message in (("random", "never overwritten"), ("idle", "differs in: policy")):
         with pytest.raises(ConfigError, match=message):
             hylo_gym.record(COUNTER, policy, 3, out="whole", max_episode_steps=2)
     assert Path("whole").read_bytes() == whole

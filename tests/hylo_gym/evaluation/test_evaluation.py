@@ -98,7 +98,7 @@ def test_an_interrupted_evaluation_resumes_and_a_finished_one_is_kept():
     part = Report.load("report.json")  # it has the short episodes, which are the successes
     assert (part.is_complete, part.success_rate, part.mean_return) == (False, None, None)
     assert part.unfinished == 10 - len(part.episodes)
-    with pytest.raises(ConfigError, match="its policy differ"):
+    with pytest.raises(ConfigError, match="differs in: policy"):
         hylo_gym.evaluate(COUNTER, "idle", 10, **keywords)
     hylo_gym.evaluate(
         COUNTER, solves_odd, 10, progress=lambda done, _: counts.append(done), **keywords

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from stable_baselines3 import PPO
 
 import hylo_gym
 from hylo_core import ConfigError
@@ -48,7 +49,13 @@ def robot(work_distance):
     return PANDA.model_copy(update={"work_distance": work_distance})
 
 
+def reading_a_file(force):
+    np.save("force.npy", force)
+    return lambda observations, *_: np.full((len(observations), 1), np.load("force.npy"))
+
+
 JOBS = {
+    "file": lambda x: {"id": COUNTER, "policy": reading_a_file(x)},
     "robot": lambda x: {"id": ARM, "robot": robot(0.45 + x / 10)},
     "closure": lambda x: {"id": COUNTER, "policy": pushing(x)},
     "weights": lambda x: {"id": COUNTER, "policy": network(x)},
@@ -70,7 +77,7 @@ def test_a_robots_file_counts_down_to_its_colours():
     keywords = {"id": ARM, "robot": dict(PANDA) | {"mjcf": "arm.xml"}}
     first = shard(1, **keywords)
     file.write_text(file.read_text().replace('rgba="0.', 'rgba="0.0'))
-    with pytest.raises(ConfigError, match="env's keywords differ"):
+    with pytest.raises(ConfigError, match="differs in: env's keywords"):
         merge({"a": first, "b": shard(2, **keywords)})
 
 
@@ -90,7 +97,6 @@ def test_what_cant_be_identified_merges_only_under_a_name():
 
 
 SCRIPT = """
-import helper
 from hylo_gym.envs import TaskParams
 from hylo_gym.policies.identity import digest_of
 from hylo_envs.tasks.point.point_reach import PointReach
@@ -98,6 +104,7 @@ class Mine(PointReach):
     class Params(TaskParams):
         speed: float = 1
     def act(self, actions):
+        import helper
         if self.name in {"a", "b", "c"}:
             super().act(helper.scale(actions))
 print(digest_of(Mine))
@@ -116,3 +123,18 @@ def test_a_digest_follows_the_users_modules_and_is_the_same_in_another_process()
 def test_every_env_of_ours_can_be_identified():
     factories = [entry.load() for entry in hylo_gym.registry.entries.names.values()]
     assert all(digest_of(factory) for factory in factories)
+
+
+def test_a_model_inside_a_callable_is_known_by_its_weights_however_often_it_has_run():
+    def through(seed):
+        model = PPO("MlpPolicy", POINT, seed=seed)
+        return lambda observations, *_: model.predict(observations, deterministic=True)[0]
+
+    policy = through(0)
+    assert merge({str(part): shard(part, POINT, policy) for part in (1, 2)}).is_complete
+    assert digest_of(policy) != digest_of(through(1))
+
+
+def test_an_odd_object_never_raises():
+    assert digest_of(torch.zeros(1, 3)[:, 0]) == digest_of(torch.zeros(1))
+    assert digest_of(torch.nn.LazyLinear(1)) is digest_of(Path()) is None
