@@ -79,17 +79,15 @@ class TrainingLoop(BaseCallback):
         steps = self._logged_at = self.model.num_timesteps
         record, logger = self._record, self.model.logger
         record.sim_errors = self._earlier_sim_errors + self._cohorts.sim_errors
-        logger.record("episode/sim_errors", record.sim_errors)
+        self._cohorts.close_cohort()
+        if means := self._cohorts.take_means(_EPISODES_A_POINT):
+            record.returns.append((steps, means["return"]))
+        if "success" in means:
+            self._success = means["success"]
+            record.curve.append((steps, self._success))
+        for name, value in (means | {"sim_errors": record.sim_errors}).items():
+            logger.record(name if "/" in name else f"episode/{name}", value)
         logger.dump(steps)
-        self._cohorts.close_cohort(steps)
-        for begun_by, means in self._cohorts.take_means(_EPISODES_A_POINT):
-            record.returns.append((begun_by, means["return"]))
-            if "success" in means:
-                self._success = means["success"]
-                record.curve.append((begun_by, self._success))
-            for name, mean in means.items():
-                logger.record(name if "/" in name else f"episode/{name}", mean)
-            logger.dump(begun_by)
         self._progress(steps, self._total, self._success)
 
     def _save(self, interrupted: bool) -> None:

@@ -1,7 +1,7 @@
 """What a training run shows of itself: TensorBoard's scalars, and the learning curve."""
 
 import collections
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -26,15 +26,14 @@ class Cohorts:
         self._cohort_of_slot = np.zeros(batch.batch_size, np.intp)
         self._sums: dict[str, np.ndarray] = collections.defaultdict(lambda: np.zeros(most))
         self._begun, self._ended = np.zeros(most, int), np.zeros(most, int)
-        self._closed_at: list[int] = []  # the steps of training, for each cohort but the open one
-        self._reported = 0
+        self._open = self._reported = 0  # the cohort that episodes join, and the first unreported
         batch.watchers.append(self)
 
     def began(self, slots: np.ndarray, observation: BatchedObservation) -> None:
         for sums in self._running.values():
             sums[slots] = 0
-        self._cohort_of_slot[slots] = cohort = len(self._closed_at)
-        self._begun[cohort] += len(slots)
+        self._cohort_of_slot[slots] = self._open
+        self._begun[self._open] += len(slots)
 
     def stepped(
         self, actions: np.ndarray, moving: np.ndarray | None, result: BatchedStepResult
@@ -58,22 +57,22 @@ class Cohorts:
         for name, values in {"success": result.success, **self._running}.items():
             np.add.at(self._sums[name], cohorts, values[slots])
 
-    def close_cohort(self, steps: int) -> None:
+    def close_cohort(self) -> None:
         """Episodes that begin from now on belong to the next."""
-        self._closed_at.append(steps)
+        self._open += 1
 
-    def take_means(self, at_least: int) -> Iterator[tuple[int, dict[str, float]]]:
-        """Yield steps and means, once for each run of ended cohorts that has enough episodes.
+    def take_means(self, at_least: int) -> dict[str, float]:
+        """Return those of the cohorts that have ended since the last means, if they are enough.
 
         The first cohort, which has an episode of every slot, is always enough.
         """
-        for last in range(self._reported, len(self._closed_at)):
-            if self._ended[last] < self._begun[last]:
-                return
-            cohorts = slice(self._reported, last + 1)
-            if self._sums["episodes"][cohorts].sum() >= (at_least if last else 1):
-                self._reported = last + 1
-                yield self._closed_at[last], self._means(cohorts)
+        first = end = self._reported
+        while end < self._open and self._ended[end] == self._begun[end]:
+            end += 1
+        if self._sums["episodes"][first:end].sum() < (at_least if first else 1):
+            return {}
+        self._reported = end
+        return self._means(slice(first, end))
 
     def _means(self, cohorts: slice) -> dict[str, float]:
         sums = {name: float(values[cohorts].sum()) for name, values in self._sums.items()}

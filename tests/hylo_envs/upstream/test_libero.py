@@ -208,13 +208,16 @@ def test_a_preset_gives_the_third_episode_of_its_script(preset, side, seeds, key
             )
 
 
-def test_lerobots_longer_horizon_is_never_cut_in_silence():
+def test_lerobots_longer_horizon_is_never_cut():
     described = hylo_gym.describe("hylo/LiberoSpatialLeRobot-v0")
     assert {task.max_steps for task in described.tasks} == {280}
     assert described.observation_space["image2"].shape == (360, 360, 3)
     env = gym.make("hylo/LiberoSpatial-v0", preset="lerobot", settling_steps=0)
-    with env, pytest.warns(UserWarning, match="max_episode_steps=280"):
+    with env:
         env.reset()
+        batch = env.unwrapped.native.batch
+        assert batch.horizon_of(batch.tasks[0].spec) == 280
+        assert "TimeLimit" not in str(env)
 
 
 @pytest.mark.parametrize(

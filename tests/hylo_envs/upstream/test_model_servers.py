@@ -28,6 +28,8 @@ def test_vla_evals_server_hands_out_its_own_chunks(direct):
 
 def test_openpis_chunks_are_cut_to_replan(direct):
     address = "openpi+" + direct("serve_openpi", path=str(runtimes.home() / "extras" / "openpi"))
-    assert [lengths(address, replan=k) for k in (None, 2, 3)] == [{5}, {4}, {3}]
+    assert [lengths(address, replan=k) for k in (1, 2, 3)] == [{5}, {4}, {3}]
+    with pytest.raises(ConfigError, match="Say with replan"):
+        lengths(address)
     with pytest.raises(EnvironmentFault, match="unknown prompt"):
         hylo_gym.evaluate(REACH, address, 1)
