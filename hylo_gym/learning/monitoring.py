@@ -48,9 +48,8 @@ class Cohorts:
     def _end(self, slots: np.ndarray, result: BatchedStepResult) -> None:
         np.add.at(self._ended, self._cohort_of_slot[slots], 1)
         if any(errors := result.info["sim_error"][slots].tolist()):
-            is_kept = [not error.startswith(LOST) for error in errors]
-            self.sim_errors += sum(bool(error) and not error.startswith(LOST) for error in errors)
-            slots = slots[is_kept]
+            slots = slots[[not error.startswith(LOST) for error in errors]]
+            self.sim_errors += sum(map(bool, result.info["sim_error"][slots]))
         cohorts, has_rule = self._cohort_of_slot[slots], result.has_success
         np.add.at(self._sums["episodes"], cohorts, 1)
         np.add.at(self._sums["judged"], cohorts, 1 if has_rule is None else has_rule[slots])

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from hylo_core import Goal
 from hylo_envs.control.controllers import xyzw
 from hylo_envs.engine.randomness import Random
 from hylo_envs.engine.rewards import Gain, Term
@@ -16,8 +17,19 @@ from hylo_envs.tasks.arm.variation import ObjectParams
 
 HALF_CUBE = 0.02  # m
 _STILL_SPIN = 1.0  # rad/s
-OBJECT_AT_REST = {"object_vel": AT_REST, "object_spin": _STILL_SPIN}  # for a Goal's `below`
 _BELOW_TABLE = -0.05  # m
+
+
+def object_goal(tolerance: float, *, grasped: bool) -> Goal:
+    """Return the goal of an ObjectTask whose object must rest near the target, held or not."""
+    return Goal(
+        achieved="object_pos",
+        desired="target_pos",
+        tolerance=tolerance,
+        derived=("object_to_target",),
+        below={"object_vel": AT_REST, "object_spin": _STILL_SPIN},
+        flags={"grasped": grasped},
+    )
 
 
 class Prop:

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from hylo_core import Goal
 from hylo_envs.engine.randomness import Random
 from hylo_envs.engine.task import Arrays
-from hylo_envs.tasks.arm.object_task import OBJECT_AT_REST, ObjectTask
+from hylo_envs.tasks.arm.object_task import ObjectTask, object_goal
 from hylo_envs.tasks.arm.task import task_spec
 
 TOLERANCE = 0.025  # m
@@ -19,14 +18,7 @@ class PickCube(ObjectTask):
     expert = "hylo_envs.tasks.arm.experts:PickExpert"
     props = ("cube", "target")
     watched = sized = ("cube",)
-    goal = Goal(
-        achieved="object_pos",
-        desired="target_pos",
-        tolerance=TOLERANCE,
-        derived=("object_to_target",),
-        below=OBJECT_AT_REST,
-        flags={"grasped": True},
-    )
+    goal = object_goal(TOLERANCE, grasped=True)
 
     def setup(self) -> None:
         super().setup()

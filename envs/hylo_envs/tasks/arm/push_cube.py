@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 
-from hylo_core import Goal
 from hylo_envs.engine.randomness import Random
 from hylo_envs.engine.rewards import Gain, Term
 from hylo_envs.engine.task import Arrays, Outcome, TermValues
-from hylo_envs.tasks.arm.object_task import HALF_CUBE, OBJECT_AT_REST, ObjectTask
+from hylo_envs.tasks.arm.object_task import HALF_CUBE, ObjectTask, object_goal
 from hylo_envs.tasks.arm.task import length, nearness, task_spec
 
 TOLERANCE = 0.025  # m
@@ -28,14 +27,7 @@ class PushCube(ObjectTask):
         "success": Gain(1.0),
         "dropped": Term(-2.0),
     }
-    goal = Goal(
-        achieved="object_pos",
-        desired="target_pos",
-        tolerance=TOLERANCE,
-        derived=("object_to_target",),
-        below=OBJECT_AT_REST,
-        flags={"grasped": False},
-    )
+    goal = object_goal(TOLERANCE, grasped=False)
 
     def setup(self) -> None:
         super().setup()
