@@ -11,7 +11,7 @@ from benchmarks.bare import KeptRun
 from benchmarks.timing import Row, Timer, Workload
 from benchmarks.workloads import Run, envpool
 
-PICK, SLOTS = "hylo/PickCube-v0", 256
+PICK, SLOTS = "hylo/PickCube-v1", 256
 PANDA, PANDA_PERIOD, FETCH = "PandaPickCube-v1", 0.02, "FetchPickAndPlace-v4"
 
 

@@ -87,7 +87,7 @@ def run(timer: Timer) -> Iterator[Row]:
     name = "evaluate, 10,000 episodes, vs"
     yield timer.ratio(f"{name} stepping the vector env", evaluating(), stepping(), 0.8)
     yield timer.ratio(f"{name} SB3's evaluate_policy on one env", evaluating(), sb3s_own(), 10)
-    for id_, episodes in ((REACH, 10_000), ("hylo/PickCube-v0", 1000)):
+    for id_, episodes in ((REACH, 10_000), ("hylo/PickCube-v1", 1000)):
         sides = recording(id_, episodes), evaluating(id_, episodes)
         yield timer.ratio(f"record vs evaluate, {episodes:,} episodes of {id_[5:-3]}", *sides, 0.91)
     with tempfile.TemporaryDirectory() as folder:

@@ -13,7 +13,7 @@ from benchmarks.workloads import envpool, envpool_async, vector
 
 SLOTS = 256
 OVER_ENVPOOL = {"Reacher-v5": 1.2, "Pusher-v5": 1.5, "Ant-v5": 1.4}
-OVER_USUAL = {"hylo/PlanarReach-v0": 10, "hylo/PickCube-v0": 3}
+OVER_USUAL = {"hylo/PlanarReach-v0": 10, "hylo/PickCube-v1": 3}
 Modes = Mapping[str, Callable[[], Workload]]
 
 

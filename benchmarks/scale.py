@@ -12,7 +12,7 @@ from benchmarks.timing import Row, Timer
 from benchmarks.workloads import vector
 from hylo_core.batch.cores import usable_cores
 
-REACH, PICK = "hylo/PlanarReach-v0", "hylo/PickCube-v0"
+REACH, PICK = "hylo/PlanarReach-v0", "hylo/PickCube-v1"
 LARGE = (256, 4096, 16_384, 65_536)
 
 

@@ -70,7 +70,7 @@ def run(timer: Timer) -> Iterator[Row]:
     wp.config.log_level = wp.LOG_WARNING
     device, timer = wp.get_device(), Timer(3, timer.seconds)
     sizes = (4096, 32_768) if device.is_cuda else (256, 1024)
-    for id_, slots in itertools.product(("hylo/PlanarReach-v0", "hylo/PickCube-v0"), sizes):
+    for id_, slots in itertools.product(("hylo/PlanarReach-v0", "hylo/PickCube-v1"), sizes):
         name = f"{gym.spec(id_).name}, {slots:,} slots, Warp on {device.name}, vs"
         for peer, theirs, target in (
             ("bare Warp", bare(id_, slots), 0.8),

@@ -13,7 +13,7 @@ from benchmarks.workloads import sb3, vector
 from hylo_envs.control.controllers import CONTROLLERS
 from hylo_gym.registry.entries import ids
 
-PICK = "hylo/PickCube-v0"
+PICK = "hylo/PickCube-v1"
 MUJOCO_IDS = [id_ for id_, entry in ids.items() if entry.name.startswith("mujoco.")]
 
 

@@ -79,7 +79,10 @@ TERMS = {  # by a term's name, or by that of a class and the term's
 
 
 def id_of(kind):
-    return next(id_ for id_, entry in entries.ids.items() if entry.name == kind.name)
+    """Return the task's latest id."""
+    return max(
+        id_ for id_, entry in entries.ids.items() if entry.factory.endswith(f":{kind.__name__}")
+    )
 
 
 def picture_of(kind):
@@ -167,7 +170,7 @@ def film(kind, camera, width, height, linger=4):
             return looks
 
     expert, frames = hylo_gym.expert(id_of(kind)), []
-    with hylo_gym.make_native(Filmed, terminate_on_success=False) as env:
+    with hylo_gym.make_native(Filmed, revision=1, terminate_on_success=False) as env:
         observation = env.reset(TaskInstance(spec=kind.tasks[0], seed=SEED))
         while linger:
             frames.append(env.render(camera, width=width, height=height))

@@ -9,7 +9,7 @@ from torch import nn
 
 import hylo_gym
 
-ID = "hylo/ArmReach-v0"
+ID = "hylo/ArmReach-v1"
 
 
 def train(episodes: int = 1000, updates: int = 2000, seed: int = 0) -> float:

@@ -39,12 +39,12 @@ def success_rate(id_: str, episodes: int = 100) -> float:
 
 if __name__ == "__main__":
     tasks = (
-        "ArmReach-v0",
-        "PushCube-v0",
-        "PickCube-v0",
-        "StackCube-v0",
+        "ArmReach-v1",
+        "PushCube-v1",
+        "PickCube-v1",
+        "StackCube-v1",
         "OpenDrawer-v1",
-        "PegInsert-v0",
+        "PegInsert-v1",
     )
     for task in tasks:
         print(f"{task}: {success_rate(f'hylo/{task}'):.0%}")

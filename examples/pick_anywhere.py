@@ -23,7 +23,7 @@ ACTIONS = BoxSpace(
     ),
 )
 SIMULATORS = {
-    "hylo/PickCube-v0": {},
+    "hylo/PickCube-v1": {},
     "hylo/Robosuite-Lift-v0": {},
     "hylo/ManiSkill-PickCube-v0": {"control_mode": "eef_delta_pos"},
 }

@@ -39,16 +39,14 @@ def keywords_for(model: BaseAlgorithm) -> dict[str, Any]:
 class ModelPolicy:
     """Deterministic. It carries a recurrent state, and normalises as the model's training did."""
 
-    def __init__(self, model: BaseAlgorithm, normaliser: Any = None) -> None:
+    def __init__(
+        self, model: BaseAlgorithm, normaliser: Any = None, is_a_run: bool = False
+    ) -> None:
         self._model, self._normaliser = model, normaliser or model.get_vec_normalize_env()
         self._state: Any = None
         self.keywords = keywords_for(model)
-        # An on-policy model keeps an original observation only under a VecNormalize.
-        was_normalised = (
-            isinstance(model, OnPolicyAlgorithm) and model._last_original_obs is not None
-        )
-        if was_normalised and not self._normaliser:
-            raise ConfigError(f"This model was trained under a VecNormalize. {_GIVE_STATISTICS}")
+        if not (self._normaliser or is_a_run):
+            _check_needs_no_statistics(model)
 
     def weights(self) -> tuple[Any, ...]:
         """Return all that decides its actions."""
@@ -101,12 +99,18 @@ def load_model(file: Path, env: Any = None, device: Any = "cpu") -> Any:
 def load_policy(file: Path, is_a_run: bool = False) -> ModelPolicy:
     """Load a model, with any `VecNormalize` that was saved beside it. Both are pickles."""
     model, saved = load_model(file), normaliser_of(file)
-    if not (saved or is_a_run) and _may_have_been_normalised(model):
+    return ModelPolicy(model, load_from_pkl(saved) if saved else None, is_a_run)
+
+
+def _check_needs_no_statistics(model: BaseAlgorithm) -> None:
+    if isinstance(model, OnPolicyAlgorithm):
+        if model._last_original_obs is not None:  # which it keeps only under a VecNormalize
+            raise ConfigError(f"This model was trained under a VecNormalize. {_GIVE_STATISTICS}")
+    elif model.get_env() is None and _may_have_been_normalised(model):
         raise ConfigError(
-            f"{file} may have been trained under a VecNormalize. {_GIVE_STATISTICS} "
-            "If it had none, load it yourself and pass the model."
+            f"This model may have been trained under a VecNormalize. {_GIVE_STATISTICS} If it had "
+            "none, pass it loaded with the env that it was trained on: SAC.load(file, env)."
         )
-    return ModelPolicy(model, load_from_pkl(saved) if saved else None)
 
 
 def _may_have_been_normalised(model: BaseAlgorithm) -> bool:
@@ -116,7 +120,7 @@ def _may_have_been_normalised(model: BaseAlgorithm) -> bool:
     a key, and may be limited to some keys.
     """
     pair: list[Any] = [model._last_original_obs, model._last_obs]
-    if isinstance(model, OnPolicyAlgorithm) or pair[0] is None:
+    if pair[0] is None or pair[1] is None:
         return False
     keys = pair[0].keys() if isinstance(pair[0], dict) else [...]
     vectors = [(pair[0][key], pair[1][key]) for key in keys if pair[0][key].dtype.kind == "f"]

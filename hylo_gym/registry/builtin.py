@@ -32,7 +32,7 @@ _PUSHING = {
     "layers": (128, 128, 128),
     "initial_noise": 0.5,
 }
-# Each task's class, module, horizon and changes to the recipe.
+# Each task's module, horizon and changes to the recipe.
 _ARM_TASKS: dict[str, tuple[str, int, Mapping[str, Any]]] = {
     "ArmReach": ("arm_reach", 50, _REACHING),
     "PushCube": ("push_cube", 150, _PUSHING),
@@ -41,6 +41,7 @@ _ARM_TASKS: dict[str, tuple[str, int, Mapping[str, Any]]] = {
     "OpenDrawer": ("open_drawer", 100, {"steps": 1_000_000}),
     "PegInsert": ("peg_insert", 150, {}),
 }
+_STRICTER_IN_V1 = {"OpenDrawer": "OpenDrawerByHandle"}
 # Not among PointReach's own tasks: a sixth would change what its released ids play under "all".
 _PUSH_FROM_AFAR = {
     "id": "testing/reach_push",
@@ -61,19 +62,21 @@ def register_builtin_environments() -> None:
         },
         recipe={"steps": 250_000, "rollout_steps": 8, "gamma": 0.9, "learning_rate": 3e-3},
     )
-    for task, (module, horizon, changes) in _ARM_TASKS.items():
+    for title, (module, horizon, changes) in _ARM_TASKS.items():
+        path, recipe = f"hylo_envs.tasks.arm.{module}", {**_ARM_RECIPE, **changes}
         register(
             f"mujoco.{module}",
-            f"hylo_envs.tasks.arm.{module}:{task}",
-            ids={f"hylo/{task}-v0": (f"mujoco/{module}", UsualHorizon(horizon))},
-            recipe={**_ARM_RECIPE, **changes},
+            f"{path}:{title}",
+            ids={f"hylo/{title}-v0": (f"mujoco/{module}", UsualHorizon(horizon))},
+            recipe=recipe,
         )
-    register(
-        "mujoco.open_drawer_by_handle",
-        "hylo_envs.tasks.arm.open_drawer:OpenDrawerByHandle",
-        ids={"hylo/OpenDrawer-v1": ("mujoco/open_drawer_by_handle", UsualHorizon(100))},
-        recipe={**_ARM_RECIPE, "steps": 1_000_000},
-    )
+        register(
+            f"mujoco.{module}_v1",
+            f"{path}:{_STRICTER_IN_V1.get(title, title)}",
+            ids={f"hylo/{title}-v1": (0, UsualHorizon(horizon))},
+            recipe=recipe,
+            revision=1,
+        )
     register(
         "testing.point_reach",
         "hylo_envs.tasks.point.point_reach:PointReach",

@@ -13,7 +13,7 @@ from hylo_gym.learning.recipes import Recipe
 from hylo_gym.registry.entries import configure
 from hylo_gym.wrappers import TaskSampler
 
-PICK = "hylo/PickCube-v0"
+PICK = "hylo/PickCube-v1"
 CLEAN = """\
 tasks:
   - id: noisy

@@ -51,7 +51,7 @@ print(json.dumps([dataset.num_episodes, dataset.fps]))
 
 def test_lerobot_reads_an_export_back():
     cameras = {"cameras": {"front": [32, 96]}}
-    hylo_gym.record("hylo/PickCube-v0", "expert", 2, out="pick.hylo")
+    hylo_gym.record("hylo/PickCube-v1", "expert", 2, out="pick.hylo")
     export = "export", "pick.hylo", "--lerobot", "data", "--keywords", json.dumps(cameras)
     run("rl", "-m", "hylo_gym", *export)
     assert json.loads(run("rl", "-c", READ_BACK)) == [2, 25]

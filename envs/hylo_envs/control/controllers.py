@@ -15,6 +15,7 @@ from hylo_core.protocol.action_formats import POSITION_LABELS, ROTATION_LABELS
 from hylo_core.protocol.errors import unknown
 from hylo_envs.control.servos import MAX_JOINT_STEP, Arm, shortened
 from hylo_envs.robots.geometry import ArmGeometry
+from hylo_envs.robots.revisions import Revision
 from hylo_envs.robots.scene import SERVO_LAG
 
 CONTROL_HZ = 25
@@ -22,9 +23,6 @@ MAX_MOVE = 0.04  # m
 MAX_TURN = 0.15  # rad
 MAX_JOINT_SPEED = 2.0  # rad/s
 _REACH = 2.0  # m, the bound of an absolute position
-# A servo moves at its step over this time: its own lag, half of a control period, and half of a
-# physics step, because the integrator is implicit.
-_STEP_TIME = SERVO_LAG + 0.5 / CONTROL_HZ + 0.005
 
 
 class Dimension(NamedTuple):
@@ -38,8 +36,10 @@ class Controller(ABC):
     mode: ClassVar[Any]
     turns: ClassVar[bool] = False
 
-    def __init__(self, geometry: ArmGeometry, rotation_repr: str | None) -> None:
-        self.geometry, self.form = geometry, rotation_repr or "axis_angle"
+    def __init__(
+        self, geometry: ArmGeometry, rotation_repr: str | None, revision: Revision
+    ) -> None:
+        self.geometry, self.form, self.revision = geometry, rotation_repr or "axis_angle", revision
 
     @abstractmethod
     def dimensions(self) -> Sequence[Dimension]:
@@ -67,7 +67,12 @@ class Controller(ABC):
 
 class JointDelta(Controller):
     mode = "joint_delta"
-    max_step, radians = MAX_JOINT_STEP, MAX_JOINT_STEP  # what a 1 asks for, and the step it takes
+    max_step = MAX_JOINT_STEP  # what a 1 asks for
+
+    @property
+    def radians(self) -> float:
+        """The step that a 1 takes."""
+        return MAX_JOINT_STEP
 
     def labels(self) -> list[str]:
         # A slash would make the joint an axis of some other component.
@@ -85,7 +90,13 @@ class JointDelta(Controller):
 
 class JointVel(JointDelta):
     mode = "joint_vel"
-    max_step, radians = MAX_JOINT_SPEED, MAX_JOINT_SPEED * _STEP_TIME
+    max_step = MAX_JOINT_SPEED
+
+    @property
+    def radians(self) -> float:
+        # A servo moves at its step over this time: its own lag, half of a control period, and half
+        # of a physics step, because the integrator is implicit.
+        return MAX_JOINT_SPEED * (SERVO_LAG + 0.5 / CONTROL_HZ + self.revision.timestep / 2)
 
 
 class JointPos(JointDelta):
@@ -121,9 +132,9 @@ class EefDeltaPos(Controller):
 class EefDeltaPose(EefDeltaPos):
     mode, turns = "eef_delta_pose", True
 
-    def __init__(self, geometry: ArmGeometry, rotation_repr: str | None) -> None:
-        super().__init__(geometry, rotation_repr)
-        self._unit = MAX_TURN if self.form == "axis_angle" else None
+    @property
+    def _unit(self) -> float | None:
+        return MAX_TURN if self.form == "axis_angle" else None
 
     def dimensions(self) -> Sequence[Dimension]:
         turn = [Dimension(label, self._unit) for label in ROTATION_LABELS[self.form]]
@@ -152,11 +163,10 @@ class EefAbsPose(Controller):
     def steps(self, arm: Arm, values: np.ndarray) -> np.ndarray:
         now = _rotations().decode(xyzw(arm.quat), "quat_xyzw")
         turn = (_rotations().decode(values[:, 3:], self.form) * now.inv()).as_rotvec()
-        return arm.steps_for(
-            shortened(values[:, :3] - arm.pos, MAX_MOVE),
-            shortened(turn, MAX_TURN),
-            turn_yields=True,
-        )
+        move, turn = shortened(values[:, :3] - arm.pos, MAX_MOVE), shortened(turn, MAX_TURN)
+        if self.revision.settles:
+            return arm.steps_towards(move, turn)
+        return arm.steps_for(move, turn, turn_yields=True)
 
     def values(self, arm: Arm, move: np.ndarray) -> np.ndarray:
         down = _rotations().decode(np.tile([1.0, 0, 0, 0], (len(move), 1)), "quat_xyzw")
@@ -169,7 +179,9 @@ CONTROLLERS: dict[str, type[Controller]] = {
 }
 
 
-def choose_controller(geometry: ArmGeometry, mode: str, rotation_repr: str | None) -> Controller:
+def choose_controller(
+    geometry: ArmGeometry, mode: str, rotation_repr: str | None, revision: Revision
+) -> Controller:
     if mode not in list(CONTROLLERS):
         raise ConfigError(unknown("control_mode", mode, CONTROLLERS))
     if rotation_repr is not None:
@@ -179,7 +191,7 @@ def choose_controller(geometry: ArmGeometry, mode: str, rotation_repr: str | Non
             raise ConfigError(
                 f"{mode} has no rotation. rotation_repr is for eef_delta_pose and eef_abs_pose."
             )
-    return CONTROLLERS[mode](geometry, rotation_repr)
+    return CONTROLLERS[mode](geometry, rotation_repr, revision)
 
 
 def xyzw(wxyz: np.ndarray) -> np.ndarray:

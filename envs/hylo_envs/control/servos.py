@@ -15,6 +15,8 @@ _CALM_GAIN = 8.0  # rad of joints for a metre of hand. More than this marks a si
 _LONG_MOVE = 0.04  # m
 _HOMING = 1.0  # of the way home for each metre or radian that the hand moves
 _LEAST_DAMPING = 1e-5
+_TURN_AS_LENGTH = np.array([1.0, 1.0, 1.0, 0.1, 0.1, 0.1])[:, None]  # m for each radian
+_SLOWING_ZONE = 0.1  # rad before a limit
 _YIELDING = np.array([1.0, 1.0, 1.0, 100.0, 100.0, 100.0])[:, None]  # a radian counts as 0.1 m
 
 
@@ -87,7 +89,7 @@ class Arm:
         # Slots come last in here, so that each NumPy call runs along them.
         twist, angles = np.concatenate([move.T, turn.T]), np.ascontiguousarray(self.angles.T)
         columns = jacobian_columns(self._axes, self._anchors, self.pos)
-        size = np.sqrt(functools.reduce(np.add, twist * twist))
+        size = _size(twist)
         drift = _HOMING * size * (self.home[:, None] - angles)
         steps = damped_steps(columns, twist, drift, _LEAST_DAMPING)
         # Capped, or a turn that is asked for at the same time would hide a move's singularity.
@@ -107,6 +109,34 @@ class Arm:
             columns, drift = columns[..., hard] * free[:, None], drift[:, hard] * free
             steps[:, hard] = damped_steps(columns, twist[:, hard], drift, damping)
         return shortened(steps.T, MAX_JOINT_STEP)
+
+    def steps_towards(self, move: np.ndarray, turn: np.ndarray) -> np.ndarray:
+        """Return joint steps that bring the hand nearer to a fixed pose, and end at rest.
+
+        `steps_for` switches between two solutions. Asked for one pose again and again, it can go
+        back and forth between them. Here nothing switches: the damping grows with the way left,
+        as in Levenberg-Marquardt, and a joint fades out as it nears a limit.
+        """
+        twist = np.concatenate([move.T, turn.T]) * _TURN_AS_LENGTH
+        angles = np.ascontiguousarray(self.angles.T)
+        columns = jacobian_columns(self._axes, self._anchors, self.pos) * _TURN_AS_LENGTH
+        pull = functools.reduce(np.add, (columns * twist).swapaxes(0, 1))
+        room = np.where(pull > 0, self._high[:, None] - angles, angles - self._low[:, None])
+        free = np.sqrt((room / _SLOWING_ZONE).clip(0, 1))
+        columns *= free[:, None]
+        size = np.maximum(_size(twist), 1e-12)
+        trial = damped_steps(columns, twist, np.zeros_like(angles), _LEAST_DAMPING + 0.25 * size)
+        made = np.add.reduce(columns * trial[:, None])
+        # Damping costs accuracy, so keep it only as far as the trial falls short.
+        damping = _LEAST_DAMPING + 0.25 * size * (_size(twist - made) / size) ** 2
+        drift = _HOMING * size * (self.home[:, None] - angles)
+        steps = free * damped_steps(columns, twist, drift * free, damping)
+        return shortened(steps.T, MAX_JOINT_STEP)
+
+
+def _size(vectors: np.ndarray) -> np.ndarray:
+    """Return the lengths of the columns."""
+    return np.sqrt(functools.reduce(np.add, vectors * vectors))
 
 
 def shortened(vectors: np.ndarray, limit: float) -> np.ndarray:

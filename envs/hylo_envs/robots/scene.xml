@@ -3,7 +3,7 @@
   <compiler angle="radian"/>
   <!-- "discrete" solves contacts and servos together. With "implicitfast", stiff servos shake an
        object out of the hand. The elliptic cone and impratio keep it from creeping. -->
-  <option timestep="0.01" integrator="discrete" cone="elliptic" impratio="10"/>
+  <option integrator="discrete" cone="elliptic" impratio="10"/>
   <size memory="512K"/>
 
   <statistic extent="1" center="0.4 0 0.2"/>

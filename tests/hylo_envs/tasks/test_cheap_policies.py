@@ -38,9 +38,9 @@ def test_a_push_alone_solved_the_released_task():
     assert hylo_gym.evaluate("hylo/PointReachPush-v1", "expert", 1000).success_rate == 1
 
 
-@pytest.mark.parametrize("name", ["OpenDrawer-v1", "PickCube-v0", "StackCube-v0", "PegInsert-v0"])
+@pytest.mark.parametrize("name", ["OpenDrawer", "PickCube", "StackCube", "PegInsert"])
 def test_a_trembling_fist_solves_nothing_that_needs_a_grasp(name):
-    assert hylo_gym.evaluate(f"hylo/{name}", fist(0.7), 24, obs_mode="dict").successes == 0
+    assert hylo_gym.evaluate(f"hylo/{name}-v1", fist(0.7), 24, obs_mode="dict").successes == 0
 
 
 def test_the_fist_solved_the_released_drawer():
@@ -50,7 +50,7 @@ def test_the_fist_solved_the_released_drawer():
 
 @pytest.mark.parametrize("name", ["ArmReach", "PushCube", "PickCube"])
 def test_goal_conditioned_pays_exactly_for_success(name):
-    id_, rng = f"hylo/{name}-v0", np.random.default_rng(0)
+    id_, rng = f"hylo/{name}-v1", np.random.default_rng(0)
     plain, expert = gym.make_vec(id_, 8), hylo_gym.expert(id_)
     wrapped = GoalConditioned(gym.make_vec(id_, 8))
     (state, _), _, near, paid = plain.reset(seed=0), wrapped.reset(seed=0), 0, 0
@@ -62,3 +62,21 @@ def test_goal_conditioned_pays_exactly_for_success(name):
         offsets = (goals["achieved_goal"] - goals["desired_goal"])[:, :3]
         near, paid = near + (np.linalg.norm(offsets, axis=1) < 0.02).sum(), paid + rewards.sum()
     assert near > paid > 0
+
+
+def top_speeds_under_a_press(id_, slots=300):
+    """Bring a fist down at full command, on or beside the cube. Return both speeds."""
+    envs = gym.make_vec(id_, slots, obs_mode="dict")
+    aim = np.random.default_rng(0).uniform(-0.025, 0.025, (slots, 2))
+    state, speeds = envs.reset(seed=0)[0], []
+    for step in range(30):
+        across = ((state["eef_to_object"][:, :2] + aim) / 0.04).clip(-1, 1)
+        state = envs.step(np.c_[across, np.full(slots, -(step > 10)), -np.ones(slots)])[0]
+        speeds.append([np.linalg.norm(state[key], axis=1) for key in ("object_vel", "eef_vel")])
+    return np.max(speeds, axis=(0, 2))
+
+
+@pytest.mark.parametrize(("version", "shoots"), [("v0", True), ("v1", False)])
+def test_a_pressed_cube_is_no_faster_than_a_blow_could_make_it(version, shoots):
+    cube, hand = top_speeds_under_a_press(f"hylo/PickCube-{version}")
+    assert (cube > 2 * hand) == shoots  # an elastic hit on something light doubles the speed

@@ -107,6 +107,8 @@ def test_a_model_that_lacks_its_statistics_is_refused(algorithm):
     hylo_gym.evaluate(REACH, "plain.zip", 1)
     algorithm("MlpPolicy", venv := VecNormalize(plain)).learn(64).save("best_model.zip")
     with pytest.raises(ConfigError, match="under a VecNormalize"):
+        hylo_gym.evaluate(REACH, getattr(algorithm, "func", algorithm).load("best_model.zip"), 2)
+    with pytest.raises(ConfigError, match="under a VecNormalize"):
         hylo_gym.evaluate(REACH, "best_model.zip", 1)
     venv.save("vecnormalize.pkl")
     hylo_gym.evaluate(REACH, "best_model.zip", 1)

@@ -160,7 +160,7 @@ def test_sac_learns_to_reach():
 
 @pytest.mark.slow
 def test_the_arm_learns_to_reach():
-    assert main(["train", "hylo/ArmReach-v0", "--out", "run"]) == 0
+    assert main(["train", "hylo/ArmReach-v1", "--out", "run"]) == 0
     assert json.loads(Path("run/run.json").read_text())["heldout"]["success_rate"] >= 0.95
 
 

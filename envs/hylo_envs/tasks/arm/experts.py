@@ -13,6 +13,7 @@ from hylo_envs.engine.expert import Expert
 from hylo_envs.physics.cpu import CpuPhysics
 from hylo_envs.robots import scene
 from hylo_envs.robots.geometry import ArmGeometry
+from hylo_envs.robots.revisions import choose_revision
 from hylo_envs.robots.robot import PANDA, Robot
 from hylo_envs.tasks.arm.place_task import CLEARANCE
 from hylo_envs.tasks.arm.task import ArmTask, length
@@ -29,13 +30,17 @@ class ArmExpert(Expert):
     top_move = 0.03  # m a step
 
     def __init__(
-        self, spec: EnvSpec, task: TaskSpec, robot: Robot | dict[str, Any] = PANDA
+        self,
+        spec: EnvSpec,
+        task: TaskSpec,
+        robot: Robot | dict[str, Any] = PANDA,
+        revision: int = 0,
     ) -> None:
         super().__init__(spec, task)
         assert spec.action.semantics
         mode, form = spec.action.semantics.control_mode, spec.action.semantics.rotation_repr
         self._geometry = ArmGeometry(Robot.read(robot))
-        self._controller = choose_controller(self._geometry, mode, form)
+        self._controller = choose_controller(self._geometry, mode, form, choose_revision(revision))
         self._model = scene.compile_physics(scene.assemble(self._geometry, ArmTask.mjcf, (), ()))
         self._twin: tuple[CpuPhysics, Arm] | None = None
 

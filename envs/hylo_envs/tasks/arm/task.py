@@ -15,6 +15,7 @@ from hylo_envs.engine.randomness import Random
 from hylo_envs.engine.task import Arrays, Key
 from hylo_envs.robots import scene
 from hylo_envs.robots.geometry import ArmGeometry
+from hylo_envs.robots.revisions import choose_revision
 from hylo_envs.robots.robot import PANDA, Robot
 from hylo_envs.tasks.arm import variation
 from hylo_envs.tasks.mujoco_task import MujocoTask
@@ -48,7 +49,7 @@ class ArmTask(MujocoTask):
     sized: ClassVar[tuple[str, ...]] = ()  # the bodies that the param `size` scales
     own_state: ClassVar[dict[str, Key]]  # what follows the arm's keys
     Params = variation.ArmParams
-    client_keywords = ("control_mode", "rotation_repr")
+    client_keywords = ("control_mode", "rotation_repr", "revision")
     control_hz = CONTROL_HZ
     cameras = ("front", "wrist")
 
@@ -57,9 +58,12 @@ class ArmTask(MujocoTask):
         control_mode: str = "eef_delta_pos",
         rotation_repr: str | None = None,
         robot: Robot | dict[str, Any] = PANDA,
+        revision: int = 0,
     ) -> None:
-        self.geometry = ArmGeometry(Robot.read(robot))
-        self.controller = choose_controller(self.geometry, control_mode, rotation_repr)
+        self.geometry, self.revision = ArmGeometry(Robot.read(robot)), choose_revision(revision)
+        self.controller = choose_controller(
+            self.geometry, control_mode, rotation_repr, self.revision
+        )
         self.action = self.controller.space()
         joints = len(self.geometry.joints)
         self.state = {
@@ -77,7 +81,9 @@ class ArmTask(MujocoTask):
 
     @functools.cached_property
     def scene(self) -> Any:
-        return scene.assemble(self.geometry, self.mjcf, self.props, self.watched)
+        assembled = scene.assemble(self.geometry, self.mjcf, self.props, self.watched)
+        self.revision.apply_to(assembled)
+        return assembled
 
     def build_model(self) -> mujoco.MjModel:
         return scene.compile_physics(self.scene)

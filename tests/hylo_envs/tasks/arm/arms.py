@@ -11,7 +11,7 @@ from hylo_envs.control.controllers import CONTROLLERS
 from tests.rollouts import task_of
 
 REACH, PUSH, PICK, STACK, DRAWER, PEG = IDS = [
-    f"hylo/{name}-v0"
+    f"hylo/{name}-v1"
     for name in ("ArmReach", "PushCube", "PickCube", "StackCube", "OpenDrawer", "PegInsert")
 ]
 OBJECT_IDS = IDS[1:]

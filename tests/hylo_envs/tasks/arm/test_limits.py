@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from numpy.random import default_rng
+from scipy.spatial.transform import Rotation
 
 from tests.hylo_envs.tasks.arm.arms import CONTROLS, REACH, Rig, control_id, norm
 
@@ -82,3 +84,15 @@ def test_extreme_actions_break_nothing(control):
             (angles > rig.task.geometry.low - 0.1) & (angles < rig.task.geometry.high + 0.1)
         ).all()
         assert np.abs(rig.state["joint_vel"]).max() < 4 * TOP_SPEED  # it glances off the table
+
+
+@pytest.mark.parametrize(("version", "trembles"), [("v0", True), ("v1", False)])
+def test_a_pose_that_is_held_leaves_the_arm_calm_in_or_out_of_reach(version, trembles):
+    rig, random = Rig(f"hylo/ArmReach-{version}", 128, control_mode="eef_abs_pose"), default_rng(5)
+    places = random.uniform((0.2, -0.7, 0.25), (1.1, 0.7, 0.9), (128, 3))
+    turns = Rotation.from_rotvec(random.normal(0, 0.5, (128, 3))) * Rotation.from_quat([1, 0, 0, 0])
+    actions = np.c_[places, turns.as_rotvec(), np.ones(128)]
+    rig.step(actions, 90)
+    speeds = np.array([rig.step(actions).observation.state["joint_vel"] for _ in range(20)])
+    goes_both_ways = (speeds.max(axis=0) > 0.02) & (speeds.min(axis=0) < -0.02)
+    assert goes_both_ways.any() == trembles

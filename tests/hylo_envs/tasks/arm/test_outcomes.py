@@ -80,13 +80,14 @@ def test_a_peg_counts_in_the_socket_and_not_across_beside_or_on_it():
     assert successes(rig, 10).any(axis=0).tolist() == [True, False, False, False]
 
 
-def test_a_drawer_counts_when_it_is_open_and_still():
-    rig = Rig(DRAWER, 3)
+@pytest.mark.parametrize(("id_", "counts"), [("hylo/OpenDrawer-v0", True), (DRAWER, False)])
+def test_a_drawer_that_is_open_and_still_counts_without_a_grasp_only_in_v0(id_, counts):
+    rig = Rig(id_, 3)
     joint = rig.task.physics.model.joint("drawer")
     rig.task.physics.qpos[:, joint.qposadr[0]] = 0.13, 0.11, 0.125
     rig.task.physics.qvel[:, joint.dofadr[0]] = 0, 0, 0.5
     rig.task.physics.refresh(np.arange(3))
-    assert successes(rig, 1)[0].tolist() == [True, False, False]
+    assert successes(rig, 1)[0].tolist() == [counts, False, False]
 
 
 @pytest.mark.parametrize(("id_", "body"), [*LOOSE.items(), (STACK, "blue_cube")])
