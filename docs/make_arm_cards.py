@@ -70,6 +70,7 @@ TERMS = {  # by a term's name, or by that of a class and the term's
     "carry": "Nearness of the object to the target, while grasped",
     "PlaceTask.carry": "Nearness to the target by way of above, while grasped. 1 once in place",
     "close": "How far the gripper is closed",
+    "OpenDrawer.close": "How far the gripper is closed, while it is around the handle",
     "push": "Nearness of the cube to the spot",
     "open": f"The drawer's opening, as a share of {open_drawer.AIM} m, while grasped",
     "release": "The gripper's opening, while the object is in place",

@@ -9,6 +9,7 @@ from hylo_envs.tasks.arm.object_task import ObjectTask
 from hylo_envs.tasks.arm.task import length, nearness, task_spec
 
 OPEN_ENOUGH, AIM = 0.12, 0.14  # m, of the drawer's 0.16
+AROUND = 0.012  # m from the handle's middle, within which the fingers are on both sides of it
 
 
 class OpenDrawer(ObjectTask):
@@ -47,7 +48,13 @@ class OpenDrawerByHandle(OpenDrawer):
     tasks = task_spec(
         "open_drawer_by_handle", "Pull the drawer open by its red handle.", max_steps=100
     )
-    reward_terms = {"reach": Gain(1.0), "grasp": Gain(0.5), "open": Gain(4.0), "success": Gain(1.0)}
+    reward_terms = {
+        "reach": Gain(1.0),
+        "close": Gain(1.0),
+        "grasp": Gain(0.5),
+        "open": Gain(4.0),
+        "success": Gain(1.0),
+    }
 
     def is_done(self, state: Arrays, distance: np.ndarray) -> np.ndarray:
         return super().is_done(state, distance) & (state["grasped"][:, 0] > 0)
@@ -56,6 +63,8 @@ class OpenDrawerByHandle(OpenDrawer):
         terms, grasped = super().reward(state, outcome, actions), state["grasped"][:, 0]
         return {
             "reach": terms["reach"],
+            # The handle is thin and the fingers slow, so random actions alone never close on it.
+            "close": (length(state["eef_to_object"]) < AROUND) * (1 - state["gripper"][:, 0]),
             "grasp": grasped,
             "open": grasped * terms["open"],
             "success": terms["success"],
