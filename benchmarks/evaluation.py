@@ -69,6 +69,28 @@ def recording(id_: str, episodes: int) -> Run:
     yield run
 
 
+@contextlib.contextmanager
+def reading(file: Path, check: bool) -> Run:
+    yield lambda: sum(len(each.actions) for each in hylo_gym.Replay(file, check=check))
+
+
+@contextlib.contextmanager
+def opening_the_last(file: Path) -> Run:
+    yield lambda: bool(hylo_gym.Replay(file)[-1])
+
+
+def of_recordings(timer: Timer, folder: Path) -> Iterator[Row]:
+    pick, few, many = (folder / name for name in ("pick", "few", "many"))
+    size = steps_of(hylo_gym.record("hylo/PickCube-v1", "expert", 1000, out=pick))
+    size = pick.stat().st_size / size
+    yield Row("A PickCube recording, for each step", "", "", f"{size:.0f} B", "400 B", size < 400)
+    yield timer.ratio("Reading it, vs simulating it", reading(pick, False), reading(pick, True), 10)
+    for file, episodes in ((few, 100), (many, 100_000)):
+        hylo_gym.record(REACH, "expert", episodes, out=file)
+    name = "Opening a recording's last episode, of 100,000 vs of 100"
+    yield timer.ratio(name, opening_the_last(many), opening_the_last(few), 0.9)
+
+
 def peak_megabytes(name: str, episodes: int, folder: Path) -> float:
     """Run a command in a new process."""
     file = folder / f"{episodes}.hylo"
@@ -89,8 +111,9 @@ def run(timer: Timer) -> Iterator[Row]:
     yield timer.ratio(f"{name} SB3's evaluate_policy on one env", evaluating(), sb3s_own(), 10)
     for id_, episodes in ((REACH, 10_000), ("hylo/PickCube-v1", 1000)):
         sides = recording(id_, episodes), evaluating(id_, episodes)
-        yield timer.ratio(f"record vs evaluate, {episodes:,} episodes of {id_[5:-3]}", *sides, 0.91)
+        yield timer.ratio(f"record vs evaluate, {episodes:,} episodes of {id_[5:-3]}", *sides, 0.7)
     with tempfile.TemporaryDirectory() as folder:
+        yield from of_recordings(timer, Path(folder))
         for name in ("eval", "record", "replay"):
             few, many = (peak_megabytes(name, count, Path(folder)) for count in (10_000, 100_000))
             yield Row(

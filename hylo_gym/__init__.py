@@ -8,9 +8,11 @@ from hylo_gym.registry.entries import register
 from hylo_gym.registry.upstream import register_upstream_environments
 
 if TYPE_CHECKING:
-    from hylo_gym.datasets.exports import to_lerobot, to_minari
+    from hylo_gym.datasets.exports.lerobot import to_lerobot
+    from hylo_gym.datasets.exports.minari import to_minari
     from hylo_gym.datasets.recording import record
     from hylo_gym.datasets.replaying import Replay
+    from hylo_gym.datasets.upgrading import upgrade
     from hylo_gym.evaluation.evaluating import evaluate
     from hylo_gym.interfaces.describing import describe
     from hylo_gym.interfaces.foreign import from_gymnasium
@@ -33,6 +35,7 @@ __all__ = [
     "tasks",
     "to_lerobot",
     "to_minari",
+    "upgrade",
 ]
 __version__ = "0.2.0"
 # Each is imported when it is first used, so that registering the ids stays quick.
@@ -48,8 +51,9 @@ _HOMES = {
     "play": "viewing.playing",
     "record": "datasets.recording",
     "tasks": "interfaces.native",
-    "to_lerobot": "datasets.exports",
-    "to_minari": "datasets.exports",
+    "to_lerobot": "datasets.exports.lerobot",
+    "to_minari": "datasets.exports.minari",
+    "upgrade": "datasets.upgrading",
 }
 
 register_builtin_environments()

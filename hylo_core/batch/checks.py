@@ -11,8 +11,9 @@ from hylo_core.protocol.batches import all_true
 from hylo_core.protocol.contracts import BoxSpace, EnvDetails, EnvSpec
 from hylo_core.protocol.errors import ActionError, CapabilityError, ConfigError, unknown
 
-MAX_BATCH_SIZE = 2**20
+MAX_BATCH_SIZE = 2**18
 MAX_IMAGE_SIDE = 4096
+MAX_IMAGE_BYTES = 2**30  # of one step of a batch. Gymnasium's spaces take four times that
 
 
 def action_labels(space: BoxSpace, details: EnvDetails) -> tuple[str, ...]:
@@ -96,6 +97,14 @@ def check_camera(details: EnvDetails, camera: Any, width: Any, height: Any) -> t
     return check_count("width", width, MAX_IMAGE_SIDE), check_count(
         "height", height, MAX_IMAGE_SIDE
     )
+
+
+def check_image_bytes(slots: int, each: int) -> None:
+    if slots * each > MAX_IMAGE_BYTES:
+        raise ConfigError(
+            f"The images of {slots:,} slots would take {slots * each / 2**30:.1f} GiB a step, "
+            f"and the limit is {MAX_IMAGE_BYTES // 2**30}. Use fewer slots, or smaller images."
+        )
 
 
 def check_count(name: str, value: Any, limit: int) -> int:

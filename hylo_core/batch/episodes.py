@@ -16,6 +16,7 @@ from hylo_core.batch.checks import (
     action_labels,
     check_camera,
     check_capability,
+    check_image_bytes,
     check_slots,
 )
 from hylo_core.batch.endings import EndingRule
@@ -32,7 +33,7 @@ from hylo_core.protocol.batches import (
     any_true,
     objects,
 )
-from hylo_core.protocol.contracts import EnvDetails, EnvSpec, TaskInstance, TaskSpec
+from hylo_core.protocol.contracts import EnvDetails, EnvSpec, TaskInstance, TaskSpec, image_specs
 from hylo_core.protocol.errors import (
     CapabilityError,
     ConfigError,
@@ -85,6 +86,12 @@ class Episodes:
             raise ConfigError(
                 f"{self._spec.name} has one slot: a second would play the same episodes."
             )
+        try:
+            images = image_specs(self._spec, self._details).values()
+            check_image_bytes(self.batch_size, sum(image.nbytes for image in images))
+        except ConfigError:
+            simulator.close()
+            raise
         self.layout = Layout(self._spec.observation.state)
         labels = action_labels(self._spec.action, self._details)
         self.check_actions = ActionCheck(
@@ -192,8 +199,7 @@ class Episodes:
         tasks.episode_indices[rows] = [start.origin.episode_index for start in starts[rows]]
         observation = self.simulator.reset(tasks, slots)
         self.simulator.load([start.state for start in starts[rows]], slots[rows])
-        idle = np.zeros((self.batch_size, *self._spec.action.shape))
-        held = self.simulator.step(idle, np.zeros(self.batch_size, bool), True)
+        held = self.look()
         loaded, facts = held.observation, {**held.info, "starts_solved": held.success}
         moved = slots[rows]
         for key in observation.extra.keys() & facts.keys():
@@ -234,6 +240,24 @@ class Episodes:
         idle = np.zeros((self.batch_size, *self._spec.action.shape))
         return self.step_batch(idle, np.empty(0, int)).observation
 
+    def look(self, images: bool = True) -> BatchedStepResult:
+        """Return what the simulator says when no slot moves. No rule or Watcher sees it."""
+        idle = np.zeros((self.batch_size, *self._spec.action.shape))
+        return self.simulator.step(idle, np.zeros(self.batch_size, bool), images)
+
+    def jump(self, slot: int, state: bytes, steps: int, images: bool) -> BatchedObservation:
+        """Move a slot to a saved `state` of its episode, `steps` in. Return every slot's view."""
+        slots = self._started(np.array([slot]))
+        try:
+            self.simulator.load([state], slots)
+            observation = self.look(images).observation
+        except BaseException:
+            self._rules.lose(slots)
+            raise
+        self._rules.steps[slot], self._rules.time[slot] = steps, observation.time[slot]
+        self._rules.state[slot] = observation.state.flat[slot]
+        return observation
+
     def last_state(self) -> FlatState:
         """Return every slot's state as last reported, without asking the simulator."""
         if not all_true(self._rules.started):
@@ -257,7 +281,9 @@ class Episodes:
         """Return `(len(env_ids), height, width, 3)` upright uint8 images."""
         check_capability(self._spec, "render")
         width, height = check_camera(self._details, camera, width, height)
-        return self.simulator.render(camera, width, height, self._started(env_ids))
+        slots = self._started(env_ids)
+        check_image_bytes(len(slots), 3 * width * height)
+        return self.simulator.render(camera, width, height, slots)
 
     def fingerprint(self) -> str:
         """Return a digest of the model, the state keys and the actions."""

@@ -77,8 +77,13 @@ class Group(Simulator):
         self._by_slot("load", slots, lambda rows: [column[rows].tolist()])
 
     def privileged_state(self) -> dict[str, np.ndarray]:
-        parts = _results(member.begin("privileged_state") for member in self.members)
-        return _join_columns(parts, self._sizes)
+        return self._from_all("privileged_state")
+
+    def state_arrays(self) -> dict[str, np.ndarray]:
+        return self._from_all("state_arrays")
+
+    def _from_all(self, method: str) -> dict[str, np.ndarray]:
+        return _join_columns(_results(member.begin(method) for member in self.members), self._sizes)
 
     def render(self, camera: str, width: int, height: int, slots: np.ndarray) -> np.ndarray:
         parts, order = self._by_slot("render", slots, lambda rows: [camera, width, height])

@@ -39,7 +39,11 @@ class _Foreign(Simulator):
         return self._spec
 
     def details(self) -> EnvDetails:
-        return self._env.details() if hasattr(self._env, "details") else EnvDetails()
+        details: EnvDetails = self._env.details() if hasattr(self._env, "details") else EnvDetails()
+        # Whatever is inside, only its snapshots are within reach.
+        return (
+            details.model_copy(update={"saves": "bytes"}) if details.saves == "arrays" else details
+        )
 
     def fingerprint(self) -> str:
         return self._env.fingerprint() if hasattr(self._env, "fingerprint") else ""

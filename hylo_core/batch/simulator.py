@@ -73,6 +73,14 @@ class Simulator(ABC):
         """Put saved states into slots that were just reset to the tasks they were saved in."""
         raise NotImplementedError
 
+    def state_arrays(self) -> dict[str, np.ndarray]:
+        """Return every slot's state as named `(n, …)` arrays, which last until the next call.
+
+        Only a simulator whose details say `saves="arrays"` has this. Its `load` then also takes
+        one row of these, packed by the codec, rounded or from another machine.
+        """
+        raise NotImplementedError
+
     def privileged_state(self) -> dict[str, np.ndarray]:
         """Return an `(n, …)` array for each privileged key."""
         raise NotImplementedError

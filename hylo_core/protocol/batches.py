@@ -12,6 +12,8 @@ import numpy as np
 from hylo_core.protocol.errors import EnvironmentFault
 
 REWARD_PREFIX = "reward/"  # of the `info` keys that hold what each term of the reward paid
+# Among a simulator's `state_arrays`: what each term of the reward last paid, at a weight of 1.
+REWARD_AMOUNTS = "reward.amounts"
 # Begins the `sim_error` of an episode that the machinery lost, which says nothing of its actions.
 LOST = "lost: "
 

@@ -75,6 +75,29 @@ class Contract(BaseModel):
     )
 
 
+class Settings(Contract):
+    """A Contract that people type. pydantic alone would take `true` as the number 1."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _refuse_flags_for_numbers(cls, given: Any, validate: Any) -> Any:
+        settings = validate(given)
+        _check_flags(given, settings, "")
+        return settings
+
+
+def _check_flags(given: Any, read: Any, name: str) -> None:
+    if isinstance(given, bool) and not isinstance(read, bool):
+        raise ValueError(f"{name} must be a number, not {str(given).lower()}")
+    if isinstance(given, dict) and isinstance(read, (dict, BaseModel)):
+        fields = dict(read)
+        for key in given.keys() & fields.keys():
+            _check_flags(given[key], fields[key], key)
+    elif isinstance(given, (list, tuple)) and isinstance(read, (list, tuple)):
+        for pair in zip(given, read):
+            _check_flags(*pair, name)
+
+
 class Predicate(Contract):
     """What counts as success: a rule built into the environment, an expression or a function."""
 
@@ -105,7 +128,7 @@ class SnapshotInit(Contract):
     uri: str
 
 
-class TaskSpec(Contract):
+class TaskSpec(Settings):
     """What to do, how it starts, and how long it may take."""
 
     id: str
@@ -271,6 +294,9 @@ class EnvDetails(Contract):
     replan: int | None = None  # how many actions of a chunk its benchmark's own script runs
     # Its simulator clips a turn axis by axis, so the results of published policies rest on that.
     clips_each_axis: bool = False
+    # What its saved states are. Arrays can be had for a whole batch at once. A list of actions has
+    # to be simulated again, so a recording doesn't keep it.
+    saves: Literal["bytes", "arrays", "actions"] = "bytes"
     # Version 0.1 knows only uint8 images. Any other, such as a depth map, names its dtype here.
     image_dtypes: dict[str, Literal["uint8", "uint16", "int32", "float32"]] = {}
 
@@ -280,6 +306,10 @@ class ImageSpec(NamedTuple):
 
     shape: tuple[int, int, int]
     dtype: np.dtype
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
 
     @property
     def is_rgb(self) -> bool:

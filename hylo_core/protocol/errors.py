@@ -38,6 +38,10 @@ class RecordingError(HyloError, ValueError):
     """A recording that is damaged, or whose replay differs from it."""
 
 
+class OutputError(HyloError, OSError):
+    """A file that can't be written, as on a full disk."""
+
+
 class CapabilityError(HyloError, RuntimeError):
     """A request for something that the environment doesn't declare."""
 

@@ -95,6 +95,13 @@ class RemoteSimulator(Simulator):
         request = {"method": "privileged_state_batch"}
         return request, lambda reply: columns.groups(reply, rows)["privileged"]
 
+    def state_arrays(self) -> dict[str, np.ndarray]:
+        return self.begin("state_arrays")()
+
+    def _state_arrays(self) -> Call:
+        rows = self.spec().capabilities.batch_size
+        return {"method": "state_arrays"}, lambda reply: columns.groups(reply, rows)["arrays"]
+
     def render(self, camera: str, width: int, height: int, slots: np.ndarray) -> np.ndarray:
         return self.begin("render", camera, width, height, slots)()
 

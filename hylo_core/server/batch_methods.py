@@ -22,6 +22,7 @@ METHODS = (
     "restore_batch",
     "render_batch",
     "privileged_state_batch",
+    "state_arrays",
 )
 
 
@@ -71,4 +72,9 @@ class BatchMethods:
     def privileged_state_batch(self) -> Fields:
         fields: Fields = {}
         columns.add_group(fields, "privileged/", self.simulator.privileged_state())
+        return fields
+
+    def state_arrays(self) -> Fields:
+        fields: Fields = {}
+        columns.add_group(fields, "arrays/", self.simulator.state_arrays())
         return fields

@@ -26,6 +26,7 @@ from hylo_core.protocol.contracts import TaskSpec
 from hylo_core.protocol.errors import TaskError
 from hylo_core.server.wire import Fields, check_nesting, read_json
 
+_GROUPS = ("images", "extra", "info", "privileged", "arrays")
 _MAX_REMEMBERED_LINE = 2**16
 _lines: weakref.WeakKeyDictionary[TaskInSplit, str] = weakref.WeakKeyDictionary()
 
@@ -130,7 +131,7 @@ def add_group(fields: Fields, prefix: str, columns: Mapping[str, np.ndarray]) ->
 
 def groups(fields: Fields, rows: int) -> dict[str, dict[str, np.ndarray]]:
     """Undo `add_group`."""
-    nested: dict[str, Fields] = {"images": {}, "extra": {}, "info": {}, "privileged": {}}
+    nested: dict[str, Fields] = {name: {} for name in _GROUPS}
     for name, value in fields.items():
         if "/" in name:
             group, key = name.split("/", 1)

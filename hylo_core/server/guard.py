@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import math
 import weakref
 from collections.abc import Sequence
 from typing import Any
@@ -22,7 +21,13 @@ from hylo_core.batch.task_array import TaskArray, TaskInSplit
 from hylo_core.batch.trust import names_code, names_file
 from hylo_core.protocol.batches import BatchedObservation, BatchedStepResult, all_true, any_true
 from hylo_core.protocol.contracts import EnvDetails, EnvSpec, TaskSpec, image_specs
-from hylo_core.protocol.errors import ConfigError, EpisodeError, SnapshotError, TaskError
+from hylo_core.protocol.errors import (
+    CapabilityError,
+    ConfigError,
+    EpisodeError,
+    SnapshotError,
+    TaskError,
+)
 from hylo_core.server.wire import MAX_MESSAGE_BYTES
 
 _MAX_ISSUED = 2**18  # the snapshots that a connection recognises as its own
@@ -47,7 +52,7 @@ class Guard(Simulator):
         self._admitted: weakref.WeakSet[TaskInSplit] = weakref.WeakSet()
         self._issued: dict[bytes, None] | None = None if takes_any_state else {}
         images = image_specs(self._spec, self._details).values()
-        _check_image_bytes(self._size * sum(math.prod(i.shape) * i.dtype.itemsize for i in images))
+        _check_image_bytes(self._size * sum(image.nbytes for image in images))
 
     def spec(self) -> EnvSpec:
         return self._spec
@@ -119,6 +124,12 @@ class Guard(Simulator):
         check_capability(self._spec, "privileged_state")
         self._with_episodes(None)
         return self._simulator.privileged_state()
+
+    def state_arrays(self) -> dict[str, np.ndarray]:
+        if self._details.saves != "arrays":
+            raise CapabilityError(f"{self._spec.name} doesn't save its states as arrays.")
+        self._with_episodes(None)
+        return self._simulator.state_arrays()
 
     def render(self, camera: str, width: int, height: int, slots: Any) -> np.ndarray:
         check_capability(self._spec, "render")

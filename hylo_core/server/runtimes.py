@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from hylo_core.formats.files import write_whole
+from hylo_core.formats.files import sole_writer, write_whole
 from hylo_core.protocol.contracts import Contract
 from hylo_core.protocol.errors import ConfigError, field_problems
 
@@ -59,4 +59,5 @@ def save(name: str, runtime: Runtime) -> None:
     """Record a runtime, whole or not at all."""
     record = record_of(name)
     record.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(record, runtime.model_dump_json(indent=2))
+    with sole_writer(record):
+        write_whole(record, runtime.model_dump_json(indent=2))

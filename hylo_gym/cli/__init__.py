@@ -1,6 +1,7 @@
 """The `hylo-gym` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 
@@ -20,6 +21,7 @@ from hylo_gym.cli import (
     runtime,
     serve,
     train,
+    upgrade,
 )
 
 _COMMANDS = {
@@ -32,6 +34,7 @@ _COMMANDS = {
     "record": record,
     "replay": replay,
     "export": export,
+    "upgrade": upgrade,
     "check": check,
     "serve": serve,
     "runtime": runtime,
@@ -50,10 +53,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
         subparser.set_defaults(run=command.run)
     options = parser.parse_args(arguments)
     sys.path.append("")  # so that `module:attr` finds a module in the working directory
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a result is shown, whatever is in a task's id
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return int(options.run(options))
     except (HyloError, OSError) as error:
         print(f"hylo-gym: {error}", file=sys.stderr)
+        return 1
+    except MemoryError as error:
+        print(
+            f"hylo-gym: Out of memory. {error} Use fewer slots or smaller images.", file=sys.stderr
+        )
         return 1
     except KeyboardInterrupt as advice:
         print(f"hylo-gym: interrupted. {advice}".rstrip(), file=sys.stderr)

@@ -17,7 +17,7 @@ from hylo_gym.cli.arguments import (
 from hylo_gym.cli.reports import print_report
 from hylo_gym.cli.terminal import with_progress
 from hylo_gym.rollouts.job import Job
-from hylo_gym.rollouts.report import Report
+from hylo_gym.rollouts.report import NotSavedError, Report
 
 
 def add_job(
@@ -69,6 +69,10 @@ def run_job(title: str, function: Callable[..., Report], options: Any, *names: s
     shared = "split", "tasks", "replan", "num_envs", "shard", "job_name"
     arguments = with_keywords(options, *shared, *names)
     job = options.environment, options.policy, options.episodes
-    report = with_progress(title, lambda show: function(*job, progress=show, **arguments))
+    try:
+        report = with_progress(title, lambda show: function(*job, progress=show, **arguments))
+    except NotSavedError as error:
+        print_report(error.report, options.json)
+        raise
     print_report(report, options.json)
     return report

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from hylo_core import ConfigError
+from hylo_core.formats.files import creating
 from hylo_gym.cli.reports import print_report
 from hylo_gym.rollouts.report import Report, merge
 
@@ -15,10 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    if options.out and options.out.exists():
-        raise ConfigError(f"{options.out} exists, and a report is never overwritten.")
     report = merge({part: Report.load(part) for part in options.parts})
-    if options.out:
-        report.save(options.out)
     print_report(report, options.json)
+    if options.out:
+        with creating(options.out, "a report") as partial:
+            report.write_to(partial)
     return 0 if report.is_complete else 1

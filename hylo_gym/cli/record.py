@@ -1,4 +1,4 @@
-"""Store a policy's episodes as their tasks, actions and digests."""
+"""Store a policy's episodes: what it saw and did, and the states that it went through."""
 
 import argparse
 from pathlib import Path
@@ -10,9 +10,13 @@ from hylo_gym.datasets.recording import record
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_job(parser, episodes=100, split="train")
     parser.add_argument(
-        "--out", type=Path, required=True, metavar="FILE", help="a new file, or one to resume"
+        "--out",
+        type=Path,
+        required=True,
+        metavar="FILE",
+        help="a new file, or one to resume or extend",
     )
 
 
 def run(options: argparse.Namespace) -> int:
-    return 0 if run_job("Recording", record, options, "out").counted else 1
+    return 1 if run_job("Recording", record, options, "out").unfinished else 0

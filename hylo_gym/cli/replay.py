@@ -1,4 +1,4 @@
-"""Run a recording again, say where and why it differs, and film it through any camera."""
+"""Read a recording, film it through any camera, or check it against a simulation."""
 
 import argparse
 import json
@@ -27,9 +27,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
-def add_recording(parser: argparse.ArgumentParser) -> None:
+def add_source(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("recording", type=Path, metavar="FILE", help="from `hylo-gym record`")
     parser.add_argument("--env", dest="id", metavar="ID", help="default: the one that it names")
+    parser.add_argument(
+        "--trust", action="store_true", help="let the file name code to import, or files to open"
+    )
+    add_keywords(parser)
+
+
+def add_recording(parser: argparse.ArgumentParser) -> None:
+    add_source(parser)
     parser.add_argument("--episodes", type=positive_integer, help="only the first so many")
     parser.add_argument(
         "--only",
@@ -37,15 +45,15 @@ def add_recording(parser: argparse.ArgumentParser) -> None:
         choices=OUTCOMES,
         help="only the episodes that ended so",
     )
+    parser.add_argument("--partial", action="store_true", help="read an unfinished file or a shard")
     parser.add_argument(
-        "--trust", action="store_true", help="let the file name code to import, or files to open"
+        "--check", action="store_true", help="simulate the actions again, and compare"
     )
-    add_keywords(parser)
 
 
 def replay_arguments(options: Any, *names: str) -> dict[str, Any]:
-    refuse_keywords(options.keywords, Replay)
-    return with_keywords(options, "id", "episodes", "outcomes", "trust", *names)
+    refuse_keywords(options.keywords.keys() - {"reward_weights"}, Replay)
+    return with_keywords(options, "id", "episodes", "outcomes", "partial", "check", "trust", *names)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -62,13 +70,20 @@ def run(options: argparse.Namespace) -> int:
             show(done, len(replay))
 
     with_progress("Replaying", compare)
+    stored, planned = replay.file.count, replay.file.origin.plan.total
     if options.json:
         listed: list[dict[str, Any]] = [
             {"task": task, "episode": number, **how._asdict()} for task, number, how in differences
         ]
-        print(json.dumps({"episodes": len(replay), "differences": listed}))
-    else:
-        for task, number, how in differences[:_SHOWN]:
-            print(f"Episode {number} of {task}: {how}")
+        facts = {"episodes": len(replay), "is_complete": stored == planned}
+        print(json.dumps(facts | {"differences": listed if replay.simulates else None}))
+        return 1 if differences else 0
+    for task, number, how in differences[:_SHOWN]:
+        print(f"Episode {number} of {task}: {how}")
+    if replay.simulates:
         print(f"{len(replay) - len(differences)} of {len(replay)} episodes replay exactly.")
+    else:
+        print(f"{len(replay)} of {len(replay)} episodes are whole.")
+    if stored < planned:
+        print(f"This is a part: the file has {stored} of {planned} episodes.")
     return 1 if differences else 0

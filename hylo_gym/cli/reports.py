@@ -7,7 +7,7 @@ from hylo_gym.rollouts.scores import Score
 
 def print_report(report: Report, as_json: bool) -> None:
     if as_json:
-        print(report.model_dump_json())
+        print(report.model_dump_json(ensure_ascii=True))
         return
     scores = [*report.tasks.items(), *[("overall", report)] * (len(report.tasks) > 1)]
     headings = ("task", "success", "95% interval", "solved", "return", "length", "diverged")
@@ -21,8 +21,7 @@ def print_report(report: Report, as_json: bool) -> None:
     if report.unfinished:
         print(f"There are no rates until its {report.unfinished} unfinished episodes are played.")
     if not report.is_complete:
-        total = len(plan.tasks) * plan.episodes_per_task
-        print(f"This is a part: {len(report.episodes)} of {total} episodes.")
+        print(f"This is a part: {len(report.episodes)} of {plan.total} episodes.")
 
 
 def _cells(score: Score) -> tuple[object, ...]:

@@ -4,13 +4,12 @@ import contextlib
 import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
-T = TypeVar("T")
+_LONGEST_NAME = 48
 
 
 def console(stderr: bool = False) -> Console:
@@ -58,8 +57,11 @@ def with_progress[T](title: str, work: Callable[[Callable[..., None]], T]) -> T:
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    cells = [list(map(str, row)) for row in rows]
+    # A name stays on one line, to be copied, unless it would crowd out the other columns.
+    names_fit = all(len(row[0]) <= _LONGEST_NAME for row in cells)
     for index, heading in enumerate(headings):
-        table.add_column(heading, overflow="fold", no_wrap=index == 0)
-    for row in rows:
-        table.add_row(*map(str, row))
+        table.add_column(heading, overflow="fold", no_wrap=index == 0 and names_fit)
+    for row in cells:
+        table.add_row(*row)
     console().print(table, "")

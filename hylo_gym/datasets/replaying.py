@@ -1,33 +1,37 @@
-"""A recording's episodes, with whatever observations are asked for."""
+"""A recording as a collection of episodes, with whatever observations are asked for."""
 
 import contextlib
-import itertools
+import functools
+import math
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from hylo_core import ConfigError, RecordingError
-from hylo_core.batch.checks import check_count
+from hylo_core import CapabilityError, ConfigError
 from hylo_core.batch.factories import Factory
-from hylo_core.batch.trust import names_code, names_file, offered_keywords
 from hylo_core.protocol.errors import unknown
-from hylo_gym.config import Entry, EnvConfig
-from hylo_gym.datasets.file import RecordingFile
-from hylo_gym.datasets.replayer import Replayer, Trajectory
-from hylo_gym.registry import entries
+from hylo_gym.config import KEYWORDS, EnvConfig
+from hylo_gym.datasets import stored as bits
+from hylo_gym.datasets.database import Database, Place
+from hylo_gym.datasets.filming import film
+from hylo_gym.datasets.header import IMAGE, PRIVILEGED
+from hylo_gym.datasets.opening import open_env, open_recording
+from hylo_gym.datasets.selection import select
+from hylo_gym.datasets.simulating import Difference, Simulation
+from hylo_gym.datasets.stage import Stage
+from hylo_gym.datasets.stored import StoredEpisode
+from hylo_gym.datasets.trajectory import Trajectory, paid_by_term
+from hylo_gym.datasets.trusting import OF_THE_VIEW, check_tasks, config_of
+from hylo_gym.interfaces.observations import ObservationFormat
 from hylo_gym.rollouts.episode_table import OUTCOMES
-from hylo_gym.rollouts.job import MAX_EPISODES
 from hylo_gym.viewing.screen import DEFAULT_SIZE, Screen
 from hylo_gym.viewing.video import open_video
 
-_NAME_NOTHING = ("cameras", "obs_mode")  # no file and no code
-_FIXED = ("task", "max_episode_steps", "terminate_on_success", "render_mode", "autoreset_mode")
 
-
-class Replay:
-    """Iterating over it runs a recording's episodes again, and yields a Trajectory for each."""
+class Replay(Sequence[Trajectory]):
+    """A recording's episodes, in the plan's order. docs/recording.md has the arguments."""
 
     def __init__(
         self,
@@ -36,91 +40,163 @@ class Replay:
         id: Factory | None = None,
         episodes: int | None = None,
         outcomes: Collection[str] = OUTCOMES,
+        partial: bool = False,
+        privileged: bool = False,
+        reward_weights: Mapping[str, float] | None = None,
+        check: bool = False,
+        strict: bool = True,
         num_envs: int | None = None,
         video: str | os.PathLike[str] | None = None,
         camera: str | None = None,
         size: int = DEFAULT_SIZE,
-        strict: bool = True,
         trust: bool = False,
         **keywords: Any,
     ) -> None:
-        self._file, self._trust, self._strict = RecordingFile(path), trust, strict
-        self.header, self._film = self._file.header, (video, camera, size)
         if camera and not video:
             raise ConfigError("camera is for a video. For observations, give cameras.")
-        self._outcomes = (outcomes,) if isinstance(outcomes, str) else tuple(outcomes)
-        for outcome in self._outcomes:
-            if outcome not in OUTCOMES:
-                raise ConfigError(unknown("outcome", outcome, OUTCOMES))
-        codes = [OUTCOMES.index(outcome) for outcome in self._outcomes]
-        self._count = int(np.isin(self._file.episodes()["outcome"], codes).sum())
-        if episodes is not None:
-            self._count = min(self._count, check_count("episodes", episodes, MAX_EPISODES))
-        self.id = self.header.id if id is None else id
-        if id is None and self.id not in {*entries.ids, *entries.names}:
-            self._refuse(f"the env {self.header.id!r:.200}, which isn't registered. Name the env")
-        entry = entries.resolve(self.id)
-        EnvConfig.parse(entry, keywords).refuse("A replay has the recording's episodes", *_FIXED)
-        self.config = EnvConfig.parse(entry, self._stored_keywords(entry, keywords) | keywords)
-        self._num_envs = 1 if video else num_envs
+        self.file = open_recording(path)
+        self.simulates = check or not isinstance(self.file, Database)
+        self._indices = select(self.file, outcomes, episodes, partial)
+        self._id, self._keywords, self._trust, self._strict = id, keywords, trust, strict
+        self._privileged, self._weights = privileged, dict(reward_weights or {})
+        self._num_envs, self._film = num_envs, (video, camera, size)
+        if self.simulates or id is not None or keywords.keys() - {"obs_mode"}:
+            self._refuse_other_physics(self.config)
+
+    @functools.cached_property
+    def config(self) -> EnvConfig:
+        """The env. Only drawing, snapshots and simulating need it."""
+        return config_of(self.file, self._id, self._keywords, self._trust)
+
+    def _refuse_other_physics(self, config: EnvConfig) -> None:
+        stored = self.file.origin.plan.keywords
+        for name, value in config.identity().items():
+            is_new = name in self._keywords and stored.get(name) != value
+            if is_new and not (self.simulates or name in OF_THE_VIEW):
+                raise ConfigError(
+                    f"This was recorded with another {name}. To simulate its actions with this "
+                    "one, pass check=True (--check)."
+                )
 
     def __len__(self) -> int:
-        return self._count
+        return len(self._indices)
+
+    def __getitem__(self, index: Any) -> Any:
+        """An env that this opens, to draw or to simulate, stays open until `close`."""
+        chosen = self._indices[index] if isinstance(index, slice) else [self._indices[index]]
+        found = [self._trajectory(*pair) for pair in self._read(chosen)]
+        return found if isinstance(index, slice) else found[0]
 
     def __iter__(self) -> Iterator[Trajectory]:
         video, camera, size = self._film
-        with contextlib.ExitStack() as resources:
-            replayer = resources.enter_context(contextlib.closing(self._open()))
-            own_tasks = self.config.tasks(replayer.batch)
-            for task in self.header.plan.tasks:
-                if names_code(task, own_tasks) or names_file(task, own_tasks):
-                    self._refuse(f"code or a file, in its task {task.id!r:.80}. Leave it unopened")
+        with contextlib.closing(self), contextlib.ExitStack() as resources:
             if video:
-                append = resources.enter_context(
-                    open_video(video, replayer.batch.spec().control_hz)
-                )
-                replayer.batch.watchers.append(Screen(replayer.batch, append, camera, size))
-            chosen = itertools.islice(self._file.stored_episodes(self._outcomes), self._count)
-            while group := list(itertools.islice(chosen, replayer.batch.batch_size)):
-                for trajectory in replayer.replay(group):
-                    if self._strict and trajectory.difference:
-                        raise RecordingError(describe_difference(trajectory))
-                    yield trajectory
+                fps = self.view.spec.control_hz
+                screen = Screen(resources.enter_context(open_video(video, fps)), fps, size)
+            for stored, difference in self._read(self._indices):
+                trajectory = self._trajectory(stored, difference)
+                if video:
+                    film(
+                        stored, trajectory.task, screen, camera, lambda: self._stage, self._weights
+                    )
+                yield trajectory
 
-    def _open(self) -> Replayer:
-        config = self.config.with_reward_terms() if self._film[0] else self.config
+    def snapshot(self, index: int, step: int) -> bytes:
+        """Return a snapshot of an episode after `step` steps, for `restore` or a `SnapshotInit`."""
+        ((stored, _),) = self._read([self._indices[index]])
+        if step not in range(length := stored.episode.length):
+            raise ConfigError(f"step must be from 0 to {length - 1} in this episode, not {step!r}.")
+        next(self._stage.visit(stored, range(step, step + 1)))
+        return self._stage.batch.snapshot_batch()[0]
+
+    def close(self) -> None:
+        """Close the envs that are open. They open again when they are needed."""
+        for name in ("_stage", "_simulation"):
+            if env := vars(self).pop(name, None):
+                env.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k not in ("_stage", "_simulation")}
+
+    def _read(self, indices: Iterable[int]) -> Iterator[tuple[StoredEpisode, Difference | None]]:
+        each = self.file.origin.plan.episodes_per_task
+        places: Iterator[Place] = (divmod(int(index), each) for index in indices)
+        if isinstance(self.file, Database) and not self.simulates:
+            return ((stored, None) for stored in self.file.read(places))
+        return self._simulation.run(places)
+
+    @functools.cached_property
+    def _stage(self) -> Stage:
+        batch = open_env(self.file, self.config, 1)
+        return self._admit(Stage(self.file.origin, self.config, batch))
+
+    @functools.cached_property
+    def _simulation(self) -> Simulation:
         slots = self._num_envs
         if slots is None:  # whole episodes are held in memory, so with images one slot is enough
-            single = Replayer(self.header, config, 1)
-            if single.batch.spec().observation.cameras:
-                return single
-            single.close()
-            slots = config.usual_slots
-        return Replayer(self.header, config, min(slots, self._count or 1))
+            slots = 1 if self.view.cameras else self.config.usual_slots
+        slots = min(slots, len(self) or 1)
+        return self._admit(Simulation(self.file, self.config, slots, keeps_images=True))
 
-    def _stored_keywords(self, entry: Entry, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Return those that the env wasn't registered with."""
-        registered = EnvConfig.parse(entry, {}).identity()
-        stored = {
-            name: value
-            for name, value in self.header.plan.keywords.items()
-            if name not in _FIXED and (name, value) not in registered.items()
-        }
-        if given.get("cameras"):
-            stored.pop("obs_mode", None)
-        harmless = {*_NAME_NOTHING, *offered_keywords(entry.load()), *given}
-        for key in stored.keys() - harmless:
-            self._refuse(f"the keyword {key!r:.80}, which might import code. Give it yourself")
-        return stored
+    def _admit[E: (Stage, Simulation)](self, env: E) -> E:
+        with contextlib.ExitStack() as on_failure:
+            on_failure.callback(env.close)
+            if not self._trust:
+                check_tasks(self.file, self.config, env.batch)
+            on_failure.pop_all()
+        return env
 
-    def _refuse(self, what: str) -> None:
-        """A stranger's recording is data: by default it has nothing imported or opened."""
-        if not self._trust:
-            raise RecordingError(
-                f"{self._file.path} names {what} or, if you trust it, pass --trust."
-            )
+    @functools.cached_property
+    def view(self) -> ObservationFormat:
+        """The observations that the episodes have."""
+        given, stored = self._keywords, self.file.origin.plan.keywords
+        if self.simulates or given.get("cameras", stored.get("cameras")) != stored.get("cameras"):
+            config, batch = self.config, self._stage.batch
+            return ObservationFormat(batch.spec(), batch.details(), config.obs_mode, config.cameras)
+        assert isinstance(self.file, Database)
+        mode = given.get("obs_mode") or stored.get("obs_mode")
+        mode = mode and KEYWORDS["obs_mode"].read("obs_mode", mode)
+        return ObservationFormat(self.file.contents.spec, self.file.contents.details, mode)
 
+    def _trajectory(self, stored: StoredEpisode, difference: Difference | None) -> Trajectory:
+        task, ending = self.file.origin.task_of(stored.episode), stored["ending"][1:]
+        if difference and self._strict:
+            raise difference.as_error(task)
+        return Trajectory(
+            task,
+            stored.instruction or task.spec.instruction,
+            stored.episode.outcome,
+            self.view.join(stored["observation"], self._images(stored)),
+            stored["action"][1:],
+            self._reweighted(stored, task) if self._weights else stored["reward"][1:],
+            *(ending & bit != 0 for bit in (bits.TERMINATED, bits.TRUNCATED, bits.SUCCESS)),
+            difference,
+            self._privileged_state(stored) if self._privileged else None,
+        )
 
-def describe_difference(trajectory: Trajectory) -> str:
-    task = trajectory.task
-    return f"Episode {task.episode_index} of {task.spec.id} didn't replay. {trajectory.difference}"
+    def _images(self, stored: StoredEpisode) -> dict[str, np.ndarray]:
+        if not (wanted := self.view.cameras):
+            return {}
+        sizes = stored.contents.spec.observation.cameras
+        kept = {name: sizes[name] for name in stored.contents.names_under(IMAGE)}
+        if wanted.items() <= kept.items():
+            return {name: stored.images(name) for name in wanted}
+        return self._stage.images(stored)
+
+    def _reweighted(self, stored: StoredEpisode, task: Any) -> np.ndarray:
+        terms = stored.contents.details.reward_weights
+        for name, weight in self._weights.items():
+            if name not in terms:
+                raise ConfigError(unknown("reward term", name, terms))
+            if type(weight) is bool or not (
+                isinstance(weight, int | float) and math.isfinite(weight)
+            ):
+                raise ConfigError(f"The weight of {name!r} must be a number, not {weight!r:.80}.")
+        if not (paid := paid_by_term(stored, task, self._weights)):
+            raise CapabilityError("This recording doesn't have its reward's terms.")
+        return functools.reduce(np.add, paid.values())
+
+    def _privileged_state(self, stored: StoredEpisode) -> dict[str, np.ndarray]:
+        if not (columns := stored.columns_under(PRIVILEGED)):
+            raise CapabilityError(f"{stored.contents.spec.name} has no privileged state.")
+        return columns

@@ -2,15 +2,16 @@
 
 import contextlib
 import os
-import time
+from pathlib import Path
 from typing import Any
 
-from hylo_core import ConfigError
+from hylo_core import HyloError
 from hylo_core.batch.factories import Factory
 from hylo_gym.evaluation.highlights import Highlights
 from hylo_gym.evaluation.report_file import ReportFile
+from hylo_gym.rollouts.interrupts import always_then
 from hylo_gym.rollouts.job import Job, ShowProgress
-from hylo_gym.rollouts.report import Report
+from hylo_gym.rollouts.report import NotSavedError, Report
 
 
 def evaluate(
@@ -29,27 +30,23 @@ def evaluate(
     `keywords` are `split`, `tasks`, `num_envs`, `replan`, `shard`, `wrappers`, `job_name`, and
     the env's own. docs/evaluation.md describes each.
     """
-    began = time.monotonic()
-    file = ReportFile(out) if out else None
     with contextlib.ExitStack() as resources:
+        file = ReportFile(resources, out)
         job = Job(resources, id, policy, episodes, **keywords)
-        if earlier := file and file.earlier:
-            job.plan.check_same(earlier.plan, str(out))
-            job.count_as_done(earlier.episodes.rows)
-            began -= earlier.seconds
-            if job.is_finished():
-                raise ConfigError(f"{out} is finished, and a report is never overwritten.")
-        highlights = Highlights(job, video, videos) if video else None
-        try:
+        file.resume(job)
+        highlights = Highlights(resources, job, Path(video), videos) if video else None
+        with always_then(lambda: file.save(job)):
             for slots, rows in job.play(progress):
                 if highlights:
                     highlights.consider(slots, rows)
-                if file and file.is_due():
-                    file.save(job.report(time.monotonic() - began))
-        finally:
-            report = job.report(time.monotonic() - began)
-            if file and report.episodes:
-                file.save(report)
-    if highlights:
-        highlights.film()
+                if file.is_due():
+                    file.save(job)
+        report = file.report_of(job)
+        try:
+            if file.failure:
+                raise file.failure
+            if highlights:
+                highlights.film(report.episodes)
+        except (HyloError, OSError) as error:
+            raise NotSavedError(str(error), report) from error
     return report

@@ -1,37 +1,51 @@
 """The file in which a running evaluation keeps its report."""
 
+import contextlib
 import os
 import time
 from pathlib import Path
 
-from hylo_core import ConfigError
+from hylo_core import OutputError
+from hylo_core.formats.files import sole_writer
+from hylo_gym.rollouts.job import Job
 from hylo_gym.rollouts.report import Report
 
 _SAVE_EVERY = 10.0  # s
 
 
 class ReportFile:
-    """It replaces only what it has itself read or written."""
+    """Without a `path` it saves nothing."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path, self._saved_at = Path(path), time.monotonic()
-        if not self.path.parent.is_dir():
-            raise ConfigError(f"There is no folder {self.path.parent} for the report.")
-        self._known = self._content()
-        self.earlier = None if self._known is None else Report.load(path)
+    def __init__(
+        self, resources: contextlib.ExitStack, path: str | os.PathLike[str] | None
+    ) -> None:
+        if path:
+            resources.enter_context(sole_writer(path))
+        self._path, self._saved_at = path, time.monotonic()
+        self._latest = Report.load(path) if path and Path(path).exists() else None
+        self._began = self._saved_at - (self._latest.seconds if self._latest else 0)
+        self._saved = len(self._latest.episodes) if self._latest else 0
+        # Of the last save. It doesn't stop the episodes, since their result can still be shown.
+        self.failure: OutputError | None = None
+
+    def resume(self, job: Job) -> None:
+        if self._latest:
+            job.plan.check_same(self._latest.plan, str(self._path))
+            job.count_as_done(self._latest.episodes.rows)
+
+    def report_of(self, job: Job) -> Report:
+        if not self._latest or len(self._latest.episodes) < job.count_done():
+            self._latest = job.report(time.monotonic() - self._began)
+        return self._latest
 
     def is_due(self) -> bool:
         return time.monotonic() - self._saved_at > _SAVE_EVERY
 
-    def save(self, report: Report) -> None:
-        if self._content() != self._known:
-            report.save(spare := f"{self.path}.{os.getpid()}")
-            raise ConfigError(
-                f"Another job has written {self.path}, so this one's episodes are in {spare}. "
-                "Give each shard a file of its own."
-            )
-        report.save(self.path)
-        self._known, self._saved_at = self._content(), time.monotonic()
-
-    def _content(self) -> int | None:
-        return hash(self.path.read_bytes()) if self.path.exists() else None
+    def save(self, job: Job) -> None:
+        if self._path and job.count_done() > self._saved:
+            try:
+                self.report_of(job).save(self._path)
+                self._saved, self.failure = job.count_done(), None
+            except OutputError as error:
+                self.failure = error
+        self._saved_at = time.monotonic()

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from pydantic import ValidationError
 
 from hylo_core import (
     ActionError,
@@ -13,14 +14,14 @@ from hylo_core import (
     ConfigError,
     EndingRule,
     TaskArray,
+    TaskError,
     TaskInstance,
 )
 from hylo_core.batch.checks import as_numbers
 from hylo_core.protocol.batches import REWARD_PREFIX, any_true, objects
-from hylo_core.protocol.errors import unknown
+from hylo_core.protocol.errors import field_problems, unknown
 from hylo_gym.config import EnvConfig
 from hylo_gym.interfaces.observations import ObservationFormat
-from hylo_wrappers.description import Description, action_box
 from hylo_wrappers.hooks import Reporter, TaskSource
 from hylo_wrappers.task_sources import OneTask
 
@@ -33,15 +34,8 @@ class Driver:
         tasks, spec = config.tasks(self.batch), self.batch.spec()
         self.task = config.chosen_task(tasks)
         self.batch.check_task(self.task)
-        self.format = ObservationFormat(self.batch, config)
-        self.description = Description(
-            spec,
-            self.batch.details(),
-            tasks,
-            self.format.space,
-            action_box(spec.action),
-            self.format.columns,
-        )
+        self.format = ObservationFormat(spec, self.batch.details(), config.obs_mode, config.cameras)
+        self.description = self.format.describe(tasks)
         self.task_source: TaskSource = OneTask(self.task)
         self.chunk_size: int | None = None
         self.reporters: dict[str, Reporter] = {}
@@ -127,6 +121,16 @@ def reset_info(observation: BatchedObservation) -> dict[str, np.ndarray]:
         "success": np.zeros(rows, bool),
         "is_success": np.zeros(rows, bool),
     }
+
+
+def read_task(task: Any) -> Any:
+    """A dataset keeps its episodes' reset options, and in those a TaskInstance as JSON."""
+    try:
+        return TaskInstance.model_validate_json(task) if isinstance(task, str) else task
+    except ValidationError as error:
+        raise TaskError(
+            f"Expected a TaskInstance, or one as JSON, not {task!r:.80}: {field_problems(error)}."
+        ) from error
 
 
 def check_options(options: Mapping[str, Any] | None, *known: str) -> Mapping[str, Any]:

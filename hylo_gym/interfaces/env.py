@@ -12,7 +12,7 @@ from hylo_core.batch.checks import as_numbers
 from hylo_core.batch.single import NO_EPISODE
 from hylo_core.protocol.batches import row_of
 from hylo_core.protocol.contracts import check_seed
-from hylo_gym.interfaces.driver import Driver, check_options, reset_info
+from hylo_gym.interfaces.driver import Driver, check_options, read_task, reset_info
 from hylo_gym.interfaces.rendering import RENDER_MODES, Rendering
 from hylo_gym.interfaces.time_limit import take_limit_from_make
 from hylo_gym.registry.entries import UsualHorizon, from_gym_spec
@@ -71,7 +71,7 @@ class Env(gym.Env[Any, Any]):
     ) -> tuple[Any, dict[str, Any]]:
         """Start the next episode, or the TaskInstance in `options["task"]`."""
         seed = None if seed is None else check_seed(seed)
-        task = check_options(options, "task").get("task")
+        task = read_task(check_options(options, "task").get("task"))
         observation = self._driver.reset(_ONLY_SLOT, [seed], None if task is None else [task])
         super().reset(seed=seed)
         if self.render_mode == "human":

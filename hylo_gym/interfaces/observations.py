@@ -6,30 +6,49 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from hylo_core import BatchedObservation, ConfigError, Episodes, FlatState
+from hylo_core import (
+    BatchedObservation,
+    ConfigError,
+    EnvDetails,
+    EnvSpec,
+    FlatState,
+    Layout,
+    TaskSpec,
+)
 from hylo_core.protocol.contracts import ImageSpec, image_specs
-from hylo_gym.config import EnvConfig
-from hylo_wrappers.description import gym_key, state_box
+from hylo_wrappers.description import Description, action_box, gym_key, state_box
 
 
 class ObservationFormat:
     """The space of one slot, and the conversion of a batch's rows into it."""
 
-    def __init__(self, batch: Episodes, config: EnvConfig) -> None:
-        spec = batch.spec()
-        state, images = spec.observation.state, image_specs(spec, batch.details())
-        if config.cameras and config.obs_mode == "state":
+    def __init__(
+        self, spec: EnvSpec, details: EnvDetails, obs_mode: str | None, cameras: Any = None
+    ) -> None:
+        """`obs_mode` and `cameras` are the user's keywords."""
+        state, images = spec.observation.state, image_specs(spec, details)
+        if cameras and obs_mode == "state":
             raise ConfigError('obs_mode="state" has no room for cameras. Leave obs_mode out.')
-        self.is_flat = config.obs_mode == "state" or bool(state and not (config.obs_mode or images))
-        self.columns = batch.layout.columns if self.is_flat else {}
-        self.space = state_box(batch.layout.size) if self.is_flat else _dict_of(state, images)
+        self.spec, self.details, self.layout = spec, details, Layout(state)
+        self.is_flat = obs_mode == "state" or bool(state and not (obs_mode or images))
+        self.cameras = {} if self.is_flat else spec.observation.cameras
+        self.space = state_box(self.layout.size) if self.is_flat else _dict_of(state, images)
 
     def __call__(self, observation: BatchedObservation) -> Any:
         flat = observation.state.flat.astype(np.float32)
+        return flat if self.is_flat else self.join(flat, observation.images)
+
+    def join(self, flat: np.ndarray, images: Mapping[str, np.ndarray]) -> Any:
+        """`flat` is the float32 state."""
         if self.is_flat:
             return flat
-        parts = {**FlatState(flat, observation.state.layout), **observation.images}
+        parts = {**FlatState(flat, self.layout), **images}
         return {gym_key(key): np.ascontiguousarray(values) for key, values in parts.items()}
+
+    def describe(self, tasks: tuple[TaskSpec, ...]) -> Description:
+        columns = self.layout.columns if self.is_flat else {}
+        actions = action_box(self.spec.action)
+        return Description(self.spec, self.details, tasks, self.space, actions, columns)
 
 
 def _image_box(image: ImageSpec) -> spaces.Box:

@@ -12,7 +12,7 @@ from hylo_core import ConfigError, TaskArray, TaskError, TaskInstance
 from hylo_core.protocol.batches import all_true, any_true
 from hylo_core.protocol.contracts import check_seed
 from hylo_gym.config import EnvConfig
-from hylo_gym.interfaces.driver import Driver, check_options, reset_info, step_info
+from hylo_gym.interfaces.driver import Driver, check_options, read_task, reset_info, step_info
 from hylo_gym.interfaces.env import ResetNeededError
 from hylo_gym.interfaces.rendering import Rendering
 from hylo_gym.interfaces.time_limit import users_limit
@@ -67,7 +67,10 @@ class VectorEnv(gym.vector.VectorEnv[Any, Any, np.ndarray]):
         """
         chosen = check_options(options, "task", "reset_mask")
         slots = self._slots_of(chosen.get("reset_mask"))
-        seeds, tasks = self._seeds_of(seed, slots), self._tasks_of(chosen.get("task"), slots)
+        seeds, tasks = (
+            self._seeds_of(seed, slots),
+            self._tasks_of(read_task(chosen.get("task")), slots),
+        )
         observation = self._driver.reset(slots, seeds, tasks)
         if seeds and seeds[0] is not None:
             super().reset(seed=seeds[0])

@@ -2,8 +2,7 @@
 
 import contextlib
 import math
-import signal
-import threading
+import shutil
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -22,6 +21,7 @@ from hylo_gym.learning.monitoring import Cohorts, draw_curve
 from hylo_gym.learning.recipes import AnyRecipe
 from hylo_gym.learning.standardise import UpdateStatistics
 from hylo_gym.policies import runs
+from hylo_gym.rollouts.interrupts import STOPS, handling
 
 # Of steps, their total, and recent success, which is NaN while there is none to report.
 type ShowTraining = Callable[[int, int, float], None]
@@ -47,10 +47,12 @@ class TrainingLoop(BaseCallback):
         self._saved_at, self._logged_at = time.monotonic(), model.num_timesteps
         self._began, record.interrupted = self._saved_at - record.training_seconds, False
         seed_episodes(model, venv, record.seed)
+        if not record.steps:  # an earlier try may have logged more than it saved
+            shutil.rmtree(self._folder / runs.LOG_FOLDER, ignore_errors=True)
         board = TensorBoardOutputFormat(str(self._folder / runs.LOG_FOLDER))
         model.set_logger(Logger(None, [board]))
         callbacks = [self, UpdateStatistics()] if isinstance(model, PPO) else [self]
-        with _one_torch_thread(), self._stopping_on_signals(), contextlib.closing(board):
+        with _one_torch_thread(), handling(STOPS, self._ask_to_stop), contextlib.closing(board):
             self._save(interrupted=True)
             left = self._total - model.num_timesteps
             try:
@@ -62,7 +64,8 @@ class TrainingLoop(BaseCallback):
             self._log()
             self._save(record.interrupted)
             title = f"{record.environment}, {record.algorithm}"
-            draw_curve(self._folder / runs.CURVE_FILE, title, record.curve, record.returns)
+            with replacing(self._folder / runs.CURVE_FILE) as partial:
+                draw_curve(partial, title, record.curve, record.returns)
         if record.interrupted:
             raise KeyboardInterrupt(f"Go on with: hylo-gym train --resume {self._folder}")
 
@@ -92,29 +95,20 @@ class TrainingLoop(BaseCallback):
 
     def _save(self, interrupted: bool) -> None:
         """`interrupted` is what the record must say if nothing is saved after it."""
-        with replacing(self._folder / runs.MODEL_FILE) as partial:
-            self.model.save(partial)
+        with replacing(self._folder / runs.MODEL_FILE) as partial, partial.open("wb") as file:
+            self.model.save(file)
         if isinstance(self.model, SAC) and self.model.num_timesteps:
-            with replacing(self._folder / runs.BUFFER_FILE) as partial:
-                self.model.save_replay_buffer(partial)
+            with replacing(self._folder / runs.BUFFER_FILE) as partial, partial.open("wb") as file:
+                self.model.save_replay_buffer(file)
         self._record.steps, self._saved_at = self.model.num_timesteps, time.monotonic()
         self._record.training_seconds = round(self._saved_at - self._began, 2)
         runs.write_record(
             self._folder, self._record.model_copy(update={"interrupted": interrupted})
         )
 
-    @contextlib.contextmanager
-    def _stopping_on_signals(self) -> Iterator[None]:
+    def _ask_to_stop(self) -> None:
         """Ctrl-C and a cluster's SIGTERM only ask for a stop, so they cut nothing in half."""
-
-        def stop(*_: object) -> None:
-            self._record.interrupted = True
-
-        with contextlib.ExitStack() as undo:
-            if threading.current_thread() is threading.main_thread():
-                for number in (signal.SIGINT, signal.SIGTERM):
-                    undo.callback(signal.signal, number, signal.signal(number, stop))
-            yield
+        self._record.interrupted = True
 
 
 @contextlib.contextmanager

@@ -94,4 +94,4 @@ def draw_curve(
         axes.xaxis.set_major_formatter(require("matplotlib.ticker", "sb3").EngFormatter())
         axes.grid(alpha=0.3)
     left.set_ylim(-0.02, 1.02)
-    figure.savefig(path, dpi=120)
+    figure.savefig(path, format="png", dpi=120)

@@ -12,15 +12,16 @@ from pydantic import (
     ValidationError,
 )
 
-from hylo_core import ConfigError, Contract
+from hylo_core import ConfigError
+from hylo_core.protocol.contracts import Settings
 from hylo_core.protocol.errors import field_problems, unknown
 from hylo_gym.config import DEFAULT_SLOTS
 
 type Share = Annotated[float, Field(gt=0, le=1)]
 
 
-class _Common(Contract):
-    model_config = Contract.model_config | {"allow_inf_nan": False}
+class _Common(Settings):
+    model_config = Settings.model_config | {"allow_inf_nan": False}
 
     gamma: Share = 0.95
     episode_steps: PositiveInt | None = None  # a shorter horizon in training, for more fresh starts

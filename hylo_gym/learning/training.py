@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import pickle
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,8 +13,10 @@ from stable_baselines3 import PPO, SAC
 
 from hylo_core import ConfigError, EnvironmentFault
 from hylo_core.batch.factories import Factory
+from hylo_core.formats.files import sole_writer
 from hylo_gym.config import EnvConfig
 from hylo_gym.evaluation.evaluating import evaluate
+from hylo_gym.interfaces.sb3_vec_env import VecEnv
 from hylo_gym.learning.devices import build_on
 from hylo_gym.learning.loop import ShowTraining, TrainingLoop
 from hylo_gym.learning.models import make_model, make_training_env
@@ -62,15 +65,21 @@ def train(
         tasks_digest=runs.digest_of(tasks),
         recipe=recipe.model_dump(mode="json", exclude={"keywords"}),
     )
-    with contextlib.closing(make_training_env(config, recipe, record.tasks)) as venv:
-        model = build_on(device, functools.partial(make_model, venv, recipe, seed))
-        with tempfile.TemporaryDirectory() as models:  # a keyword may still be refused
-            record.recipe["keywords"] = runs.store_keywords(kept, Path(models))
-            folder = runs.claim_folder(Path(out) if out else None, record.environment)
-            for file in Path(models).iterdir():
-                file.move_into(folder)
-        TrainingLoop(folder, record, recipe, progress).learn(model, venv)
-    return _hold_out(id, keywords, folder, record, model)
+    with contextlib.ExitStack() as held:
+        with contextlib.closing(make_training_env(config, recipe, record.tasks)) as venv:
+            # The folder comes last, so that a mistake in the settings leaves none behind.
+            model = build_on(device, functools.partial(make_model, venv, recipe, seed))
+            with tempfile.TemporaryDirectory() as models:
+                record.recipe["keywords"] = runs.store_keywords(kept, Path(models))
+                claim = runs.claim_folder(Path(out) if out else None, record)
+                folder, record = held.enter_context(claim)
+                runs.write_record(folder, record)  # first, since it marks the folder as a run's
+                for file in Path(models).iterdir():
+                    file.move_into(folder)
+            if record.steps:
+                model = _load(folder, venv, device)
+            TrainingLoop(folder, record, recipe, progress).learn(model, venv)
+        return _hold_out(id, keywords, folder, record, model)
 
 
 def resume(
@@ -85,7 +94,14 @@ def resume(
 
     `place` holds keywords that say where the env runs, such as `workers` or `url`.
     """
-    folder, record = Path(folder), runs.read_record(Path(folder))
+    with sole_writer(Path(folder, runs.RECORD_FILE)):
+        return _resume(Path(folder), steps, progress, device, place)
+
+
+def _resume(
+    folder: Path, steps: int | None, progress: ShowTraining, device: str, place: Mapping[str, Any]
+) -> Path:
+    record = runs.read_record(folder)
     recipe = read_recipe(record.algorithm, record.recipe | ({"steps": steps} if steps else {}))
     if record.heldout and record.steps >= recipe.steps:
         raise ConfigError(f"{folder} is finished, at {record.steps:,} steps. Ask for more --steps.")
@@ -94,16 +110,29 @@ def resume(
     if record.tasks_digest and record.tasks_digest != runs.digest_of(record.tasks):
         raise ConfigError(f"{record.tasks} has changed since this run began. Put it back first.")
     record.recipe, record.heldout = recipe.model_dump(mode="json"), None
-    keywords = (
-        keywords_for(load_model(folder / runs.MODEL_FILE)) | runs.read_keywords(folder) | place
-    )
+    needed = keywords_for(load_model(folder / runs.MODEL_FILE)) if record.steps else {}
+    keywords = needed | runs.read_keywords(folder) | dict(place)
     config = configure(record.environment, keywords)
     with contextlib.closing(make_training_env(config, recipe, record.tasks)) as venv:
-        model = build_on(device, functools.partial(load_model, folder / runs.MODEL_FILE, venv))
-        if isinstance(model, SAC) and (folder / runs.BUFFER_FILE).exists():
-            model.load_replay_buffer(folder / runs.BUFFER_FILE)
+        if record.steps:
+            model = _load(folder, venv, device)
+        else:
+            model = build_on(device, functools.partial(make_model, venv, recipe, record.seed))
         TrainingLoop(folder, record, recipe, progress).learn(model, venv)
     return _hold_out(record.environment, keywords, folder, record, model)
+
+
+def _load(folder: Path, venv: VecEnv, device: str) -> PPO | SAC:
+    model = build_on(device, functools.partial(load_model, folder / runs.MODEL_FILE, venv))
+    if isinstance(model, SAC) and (buffer := folder / runs.BUFFER_FILE).exists():
+        try:
+            with buffer.open("rb") as file:
+                model.load_replay_buffer(file)
+        except (pickle.UnpicklingError, EOFError) as error:
+            raise ConfigError(
+                f"{buffer} is damaged: {error}. Delete it, to go on with an empty buffer."
+            ) from error
+    return model
 
 
 def _hold_out(

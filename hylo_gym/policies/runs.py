@@ -1,10 +1,11 @@
 """The folder of a training run: `model.zip` in Stable-Baselines3's format, and `run.json`."""
 
+import contextlib
 import hashlib
 import itertools
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import to_jsonable_python
 
 from hylo_core import ConfigError
-from hylo_core.formats.files import write_whole
+from hylo_core.formats.files import HIDDEN, naming_failures, sole_writer, write_whole
 from hylo_core.protocol.errors import field_problems
 from hylo_core.remote.placement import Placement
 from hylo_gym.runtimes.versions import package_versions
@@ -51,27 +52,53 @@ class Record(BaseModel):
     heldout: HeldOut | None = None
     versions: dict[str, str] = {}
 
-
-def claim_folder(out: Path | None, environment: str) -> Path:
-    """Return an empty folder that is now this run's alone: `out`, or the next one under `runs/`."""
-    if out is not None:
-        if _claim(out):
-            return out
-        raise ConfigError(f"{out} is already in use, and a run never overwrites. Choose another.")
-    name = re.sub(r"[^\w.-]", "_", re.split(r"[/:]", environment)[-1])
-    folders = (Path("runs", f"{name}_{number}") for number in itertools.count(1))
-    return next(filter(_claim, folders))
+    def settings(self) -> dict[str, Any]:
+        return self.model_dump(
+            include={"environment", "algorithm", "seed", "tasks_digest", "tasks", "recipe"}
+        )
 
 
-def _claim(folder: Path) -> bool:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        return False
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        (folder / RECORD_FILE).touch(exist_ok=False)  # atomic, so two runs can't both win
-    except FileExistsError:
-        return False
-    return True
+@contextlib.contextmanager
+def claim_folder(out: Path | None, new: Record) -> Iterator[tuple[Path, Record]]:
+    """Yield a folder that is now this job's alone, `out` or the next under `runs/`, and its record.
+
+    If `out` holds the same run, unfinished, that is its record. Otherwise it is `new`.
+    """
+    name = re.sub(r"[^\w.-]", "_", re.split(r"[/:]", new.environment)[-1])
+    numbered = (Path("runs", f"{name}_{number}") for number in itertools.count(1))
+    for folder in [out] if out else numbered:
+        with contextlib.ExitStack() as held:
+            try:
+                record = _claim(held, folder, new, may_resume=bool(out))
+            except ConfigError:
+                if out:
+                    raise
+                continue
+            yield folder, record
+            return
+
+
+def _claim(held: contextlib.ExitStack, folder: Path, new: Record, may_resume: bool) -> Record:
+    in_use = f"{folder} is already in use, and a run never overwrites. Choose another."
+    if folder.is_file():
+        raise ConfigError(in_use)
+    with naming_failures(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    held.enter_context(sole_writer(folder / RECORD_FILE))
+    if not (folder / RECORD_FILE).exists():
+        if any(not each.name.startswith(HIDDEN) for each in folder.iterdir()):
+            raise ConfigError(in_use)
+        return new
+    earlier = read_record(folder)
+    if not earlier.steps:  # it failed before it had learnt anything
+        return new
+    if earlier.heldout:
+        raise ConfigError(in_use)
+    # A kept model's name says nothing of what it holds.
+    is_same = earlier.settings() == new.settings() and _IN_THE_FOLDER not in str(new.recipe)
+    if not (may_resume and is_same):
+        raise ConfigError(f"{in_use} To go on with it: hylo-gym train --resume {folder}")
+    return earlier
 
 
 def digest_of(tasks: str | None) -> str | None:

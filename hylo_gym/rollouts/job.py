@@ -100,18 +100,28 @@ class Job:
         self._done += rows.tobytes()
         self._left[rows["task"], rows["number"]] = False
 
-    def is_finished(self) -> bool:
-        return not self._left.any()
+    def count_done(self) -> int:
+        return len(self._done) // ROW.itemsize
 
     def play(self, progress: ShowProgress) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield what `finished_episodes` does for the episodes that are left, task after task."""
-        total = len(self._done) // ROW.itemsize + int(self._left.sum())
+        total = self.count_done() + int(self._left.sum())
         for index in np.flatnonzero(self._left.any(axis=1)).tolist():
             for slots, rows in self._play_task(index):
                 rows["task"] = index
                 self.count_as_done(rows)
                 yield slots, rows
-                progress(len(self._done) // ROW.itemsize, total)
+                progress(self.count_done(), total)
+
+    def play_again(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Play the episodes of these ROWs once more. They don't count a second time."""
+        counted = self._done, self._left
+        self._done, self._left = bytearray(), np.zeros_like(self._left)
+        self._left[rows["task"], rows["number"]] = True
+        try:
+            yield from self.play(lambda done, total: None)
+        finally:
+            self._done, self._left = counted
 
     def _play_task(self, index: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Episodes that the machinery lost are still left afterwards, so they are tried again."""

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import ValidationError
 from pydantic_core import to_json
 
-from hylo_core import ConfigError, TaskSpec
+from hylo_core import ConfigError, OutputError, TaskSpec
 from hylo_core.batch import snapshot_starts
 from hylo_core.formats.files import replacing
 from hylo_core.protocol.contracts import Contract
@@ -39,6 +39,11 @@ class Plan(Contract):
     versions: dict[str, str]
     # Of the code, objects and files behind the names above. None: that part can't be identified.
     digests: dict[str, str | None] = {}
+
+    @property
+    def total(self) -> int:
+        """How many episodes it has, over all tasks."""
+        return len(self.tasks) * self.episodes_per_task
 
     def check_same(self, other: Plan, whose: str) -> None:
         differ = [name for name, value in self if value != getattr(other, name)]
@@ -87,7 +92,7 @@ class Report(Score):
         }
         return cls.model_construct(  # validating each episode would take longer than playing it
             **dict(Score.of(list(samples.values()))),
-            is_complete=len(rows) == len(plan.tasks) * plan.episodes_per_task,
+            is_complete=len(rows) == plan.total,
             seconds=round(seconds, 2),
             tasks={id: Score.of([sample]) for id, sample in samples.items()},
             plan=plan,
@@ -105,13 +110,26 @@ class Report(Score):
             ) from error
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write it whole or not at all. The episodes go in pieces, since text is far larger."""
-        with replacing(path) as partial, partial.open("wb") as file:
+        """Write it whole or not at all."""
+        with replacing(path) as partial:
+            self.write_to(partial)
+
+    def write_to(self, path: Path) -> None:
+        """The episodes go in pieces, since their text is far larger than they are."""
+        with path.open("wb") as file:
             file.write(self.model_dump_json(exclude={"episodes"})[:-1].encode() + b',"episodes":[')
             for start in range(0, len(self.episodes), _PIECE):
                 piece = to_json(list(self.episodes[start : start + _PIECE]))
                 file.write(b"," * bool(start) + piece[1:-1])
             file.write(b"]}\n")
+
+
+class NotSavedError(OutputError):
+    """The episodes were played, but something couldn't be written. `report` is their result."""
+
+    def __init__(self, message: str, report: Report) -> None:
+        super().__init__(message)
+        self.report = report
 
 
 def merge(parts: Mapping[str, Report]) -> Report:

@@ -14,7 +14,7 @@ from hylo_gym.policies.experts import expert_of
 from hylo_gym.registry.entries import resolve
 from hylo_gym.rollouts.job import Job, ShowProgress
 from hylo_gym.rollouts.report import Report
-from hylo_gym.viewing.screen import DEFAULT_SIZE, Screen
+from hylo_gym.viewing.screen import DEFAULT_SIZE, LiveView, Screen
 from hylo_gym.viewing.video import open_video
 
 
@@ -29,7 +29,7 @@ class _PlottedJob(Job):
 class _Viewer:
     """Space pauses, C changes the camera, and Escape or Q closes."""
 
-    screen: Screen
+    view: LiveView
 
     def __init__(self, window: Window) -> None:
         self._window, self._is_paused = window, False
@@ -41,8 +41,7 @@ class _Viewer:
                 if key in ("escape", "q"):
                     raise _Closed
                 if key == "c":
-                    self.screen.next_camera()
-                    frame = self.screen.frame()
+                    frame = self.view.next_camera()
                 self._is_paused ^= key == "space"
             if not self._is_paused:
                 return
@@ -74,13 +73,12 @@ def play(
         job = _PlottedJob(resources, id, policy, episodes, **keywords)
         fps = job.batch.spec().control_hz
         if video:
-            screen = Screen(
-                job.batch, resources.enter_context(open_video(video, fps)), camera, size
-            )
+            screen = Screen(resources.enter_context(open_video(video, fps)), fps, size)
+            view = LiveView(job.batch, screen, camera)
         else:
             viewer = _Viewer(resources.enter_context(contextlib.closing(Window(fps))))
-            screen = viewer.screen = Screen(job.batch, viewer, camera, size)
-        job.batch.watchers.append(screen)
+            view = viewer.view = LiveView(job.batch, Screen(viewer, fps, size), camera)
+        job.batch.watchers.append(view)
         for _ in job.play(progress):
             pass  # the screen sees each step
     return job.report(0)

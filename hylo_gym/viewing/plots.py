@@ -11,6 +11,7 @@ from hylo_core.protocol.errors import require
 
 _STEPS_SHOWN = 300
 _MARGIN, _LINE = 12, 17  # pixels
+_SIMPLIFIED_CHINESE = 2  # among the faces of the font, which differ only in some characters' style
 _PAPER, _INK, _FAINT = "#14181f", "#e8ecf2", "#39414d"
 _COLOURS = ("#e8ecf2", "#5aa9f5", "#f5a65a", "#5ad18b", "#ef7b8f", "#b79af5", "#e6d35a")
 
@@ -55,4 +56,6 @@ class Plots:
 
 @functools.cache
 def _font() -> Any:
-    return require("PIL.ImageFont", "video").load_default(13)
+    """Pillow's own font has only ASCII. This has Latin, Greek, Cyrillic, and the CJK scripts."""
+    file = require("noto_cjk_sans_otc", "video").FONT_PATH
+    return require("PIL.ImageFont", "video").truetype(file, 13, index=_SIMPLIFIED_CHINESE)

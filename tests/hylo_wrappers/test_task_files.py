@@ -40,6 +40,9 @@ AS_JSON = {
     "splits": {"heldout": ["2", "noisy"]},
 }
 BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" for i in range(12))
+MERGES = "a0: &a0 {x: 1}\n" + "".join(
+    f"a{i + 1}: &a{i + 1} {{<<: [*a{i}, *a{i}, *a{i}]}}\n" for i in range(30)
+)
 
 
 @pytest.fixture(scope="module")
@@ -68,8 +71,11 @@ def test_what_an_entry_leaves_out_comes_from_the_envs_own_task(env):
         ("tasks.yaml", CLEAN.replace("\n", "\r\n").encode("utf-16")),
         ("tasks.json", json.dumps(AS_JSON, indent="\t", ensure_ascii=False).encode("utf-8-sig")),
         ("tasks.json", json.dumps(AS_JSON, ensure_ascii=False).encode("utf-16")),
+        ("tasks.yaml", CLEAN.replace("\n", "\t\n\t\n")),
+        ("tasks.yaml", CLEAN.replace(": ", ":\t").replace("\n", "\t# a note\n")),
+        ("tasks.yaml", "---\n" + CLEAN.replace("max_steps: 20", "<<: {max_steps: 2_0}") + "---\n"),
     ],
-    ids=["exponents", "notepad", "powershell", "json", "json-utf16"],
+    ids=["exponents", "notepad", "powershell", "json", "json-utf16", "tab-at-end", "tabs", "merge"],
 )
 def test_a_file_as_people_save_it_reads_as_a_clean_one(env, name, content):
     assert read(env, content, name) == read(env, CLEAN, "clean.yaml")
@@ -86,15 +92,24 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one(env, name, content):
         (CLEAN.replace("heldout", "held_out"), "Did you mean 'heldout'"),
         (CLEAN.replace("heldout", "validation"), "and no heldout"),
         (CLEAN.replace('id: "2"', "id: noisy"), "earlier task has the id"),
-        (CLEAN.replace("version: 3", "max_steps: 5"), "duplicate key"),
+        (CLEAN.replace("version: 3", "max_steps: 5"), "duplicate.* key"),
         (CLEAN.replace("    version", "\tversion"), "line 7"),
         (CLEAN.encode("cp1252"), "Save it as UTF-8"),
         (CLEAN.replace("version: 3", "version: 1.10"), "Put it in quotes"),
         (CLEAN.replace("version: 3", "success: {nam: x}"), "Did you mean 'name'"),
         ("", "Expected a mapping"),
-        ("tasks: !!python/object/apply:os.getcwd []", "constructor"),
-        (BOMB, "values at most"),
-        ("tasks: &self [*self]", "nested 20 deep"),
+        ("tasks: !!python/object/apply:os.getcwd []", r"tasks must be a list.*not \[\]"),
+        ("tasks: !include other.yaml", "has no tags"),
+        (BOMB, "too many nodes"),
+        (BOMB[: BOMB.index("a7")], "values at most"),
+        (MERGES, "too many nodes"),
+        (CLEAN + "---\n" + CLEAN, "one YAML document"),
+        (CLEAN.replace("0.001", "true"), "observation_noise must be a number, not true"),
+        (CLEAN.replace("0.001", "[false, 1]"), "observation_noise must be a number, not false"),
+        (CLEAN.replace("observation_noise: 0.001", "reward_weights: {grasp: true}"), "grasp must"),
+        (CLEAN.replace("20", "true"), "max_steps must be a number"),
+        ("tasks: &self [*self]", "alias"),
+        ("tasks: " + "[" * 30 + "]" * 30, "nested 20 deep"),
         ("#" * 2**21, "bytes at most"),
     ],
     ids=lambda value: f"{value!s:.20}",

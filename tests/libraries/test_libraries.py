@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import hylo_gym
+from hylo_core import TaskInstance
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "libraries"
 pytestmark = pytest.mark.upstream
@@ -56,6 +57,10 @@ def test_lerobot_reads_an_export_back():
     run("rl", "-m", "hylo_gym", *export)
     assert json.loads(run("rl", "-c", READ_BACK)) == [2, 25]
     episodes = list(hylo_gym.Replay("pick.hylo", **cameras))
+    lines = Path("data/meta/hylo_episodes.jsonl").read_text().splitlines()
+    assert [TaskInstance(**json.loads(line)["task"]) for line in lines] == [
+        e.task for e in episodes
+    ]
 
     def joined(key):
         return np.concatenate([each.observations[key][:-1] for each in episodes])

@@ -91,6 +91,12 @@ def test_a_recording_replays():
     assert all(each.success[-1] and each.outcome == "success" for each in episodes)
 
 
+def test_a_recording_is_upgraded_and_a_shard_of_one_opens():
+    hylo_gym.upgrade(RELEASE / "pick.hylo", "pick.hylo", inexact=True)
+    assert [each.success[-1] for each in hylo_gym.Replay("pick.hylo")] == [True] * 3
+    assert len(list(hylo_gym.Replay(RELEASE / "half.hylo", partial=True, strict=False))) == 2
+
+
 @pytest.mark.parametrize("name", ["run-ppo", "run-sac"])
 def test_a_run_evaluates_and_resumes(name):
     shutil.copytree(RELEASE / name, "run")

@@ -101,25 +101,32 @@ def _items(node: Any, name: str) -> list[Any]:
 
 
 def _parse(path: Path) -> Any:
-    from ruamel.yaml import YAML  # 1.2, in which 1e-3 is a number
-    from ruamel.yaml.error import YAMLError
-    from ruamel.yaml.reader import ReaderError
-
     if path.stat().st_size > MAX_BYTES:
         raise ConfigError(f"A task file has {MAX_BYTES} bytes at most.")
     try:
         if path.suffix.lower() == ".json":
             document = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
         else:
-            document = YAML(typ="safe", pure=True).load(path.read_bytes())
-    except (UnicodeDecodeError, ReaderError) as error:
-        raise ConfigError(
-            f"Save it as UTF-8. At present: {' '.join(str(error).split())}"
-        ) from error
-    except (ValueError, YAMLError, RecursionError) as error:
-        raise ConfigError(" ".join(str(error).split())) from error
+            document = _parse_yaml(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        advice = " Save it as UTF-8." * ("utf-" in str(error).lower())
+        raise ConfigError(f"{str(error).rstrip('.')}.{advice}") from error
     _check_size(document)
     return document
+
+
+def _parse_yaml(content: bytes) -> Any:
+    import yamlrocks  # all of YAML 1.2, in which 1e-3 is a number, with its own limit on aliases
+
+    def refuse(tag: str, _: Any) -> None:
+        raise ValueError(f"A task file has no tags, such as {tag}")
+
+    strict = yamlrocks.OPT_DUPLICATE_KEYS_ERROR | yamlrocks.OPT_REJECT_COMPLEX_KEYS
+    documents = yamlrocks.loads_all(content, option=strict, tag_handler=refuse)
+    first, *others = [each for each in documents if each is not None] or [None]
+    if others:
+        raise ValueError("A task file is one YAML document, so it has no second ---")
+    return first
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -132,7 +139,6 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _check_size(document: Any) -> None:
-    """Aliases can make a small file endless."""
     level, count = [document], 0
     for _ in range(MAX_DEPTH):
         branches = [node for node in level if isinstance(node, dict | list)]

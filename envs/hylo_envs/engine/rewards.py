@@ -28,6 +28,7 @@ class RewardSum:
         shape = (batch_size, len(terms))
         self.weights = np.zeros(shape, order="F")
         self.baselines = np.zeros(shape, order="F")  # a Gain's last value; 0 for other terms
+        self.amounts = np.zeros(shape, order="F")  # what each last paid, at a weight of 1
         self.paid = np.zeros(shape, order="F")
         self._values = np.zeros(shape, order="F")
         self._is_gain = np.zeros(shape, order="F")
@@ -44,7 +45,9 @@ class RewardSum:
     def pay(self, values: Mapping[str, np.ndarray | float]) -> np.ndarray:
         """Return one step's `(n,)` rewards."""
         self._collect(values)
-        np.multiply(self._values - self.baselines, self.weights, self.paid)
+        np.multiply(
+            np.subtract(self._values, self.baselines, self.amounts), self.weights, self.paid
+        )
         np.multiply(self._values, self._is_gain, self.baselines)
         # Term by term: the order in which `paid.sum(1)` adds depends on the batch size.
         return functools.reduce(np.add, self._addends)

@@ -2,7 +2,7 @@
 
 import functools
 import weakref
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ from hylo_core.batch.seeds import derive, stream
 from hylo_core.batch.signatures import signature_of
 from hylo_core.batch.task_array import TaskInSplit
 from hylo_core.formats import codec, snapshots
-from hylo_core.protocol.batches import REWARD_PREFIX, any_true, objects
+from hylo_core.protocol.batches import REWARD_AMOUNTS, REWARD_PREFIX, any_true, objects
 from hylo_core.protocol.errors import unknown
 from hylo_envs.engine.cameras import check_cameras
 from hylo_envs.engine.declarations import check_attributes, check_declarations, check_frames
@@ -92,8 +92,17 @@ class Engine(Simulator):
     @functools.cached_property
     def _arrays(self) -> Arrays:
         """Everything that makes up a slot's state."""
+        return self._with_our_own(self.world.arrays())
+
+    @functools.cached_property
+    def _named_arrays(self) -> Arrays:
+        arrays = self._with_our_own(self.world.named_arrays())
+        numbers = {name: array for name, array in arrays.items() if array.dtype.kind in "biuf"}
+        return numbers | {REWARD_AMOUNTS: self._rewards.amounts}
+
+    def _with_our_own(self, of_world: Arrays) -> Arrays:
         return {
-            **{f"world.{name}": array for name, array in self.world.arrays().items()},
+            **{f"world.{name}": array for name, array in of_world.items()},
             **{f"task.{name}": array for name, array in self.task.slot_arrays.items()},
             "reward.baselines": self._rewards.baselines,
         }
@@ -232,16 +241,33 @@ class Engine(Simulator):
     def save(self, slots: np.ndarray) -> list[bytes]:
         return [codec.pack(snapshots.read_row(self._arrays, slot)) for slot in slots]
 
+    def state_arrays(self) -> Arrays:
+        return self._named_arrays
+
     def load(self, states: Sequence[bytes], slots: np.ndarray) -> None:
-        for slot, state in zip(slots, states, strict=True):
+        is_exact = np.ones(len(slots), bool)
+        for index, (slot, state) in enumerate(zip(slots, states, strict=True)):
             try:
                 row = dict(codec.unpack(state))
             except (TypeError, ValueError) as error:
                 raise SnapshotError(f"This snapshot is damaged: {error}") from error
-            snapshots.check_row(self._arrays, row)
-            snapshots.write_row(self._arrays, slot, row)
+            if REWARD_AMOUNTS in row:
+                self._load_named(slot, row)
+                is_exact[index] = False
+            else:
+                snapshots.check_row(self._arrays, row)
+                snapshots.write_row(self._arrays, slot, row)
         self.task.derive(slots)
-        self.world.resume(slots)
+        self.world.resume(slots[is_exact])
+        self.world.refresh(slots[~is_exact])
+
+    def _load_named(self, slot: int, row: Mapping[str, Any]) -> None:
+        """An array that `row` lacks is newer than it, and keeps what the reset gave it."""
+        for name, values in row.items():
+            array = self._named_arrays.get(name)
+            if array is None or getattr(values, "shape", None) != array.shape[1:]:
+                raise SnapshotError(f"This state has a {name!r:.80} that doesn't fit this env.")
+            array[slot] = values
 
     def close(self) -> None:
         if "world" in vars(self):

@@ -33,4 +33,5 @@ def details_of(task: Task) -> EnvDetails:
         camera_names=task.cameras,
         reward_weights={name: term.weight for name, term in task.reward_terms.items()},
         goal=task.goal,
+        saves="arrays",
     )

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from hylo_core import BoxSpace, Contract, Goal, TaskSpec
+from hylo_core import BoxSpace, Goal, TaskSpec
 from hylo_core.batch.seeds import derive, stream
+from hylo_core.protocol.contracts import Settings
 from hylo_core.protocol.errors import ConfigError
 from hylo_envs.engine.randomness import Random
 from hylo_envs.engine.rewards import Term
@@ -30,10 +31,10 @@ class Key(NamedTuple):
     unit: str = ""
 
 
-class TaskParams(Contract):
+class TaskParams(Settings):
     """What a TaskSpec's `params` may hold. A task subclasses this to add its own fields."""
 
-    model_config = Contract.model_config | {"allow_inf_nan": False}
+    model_config = Settings.model_config | {"allow_inf_nan": False}
 
     reward_weights: dict[str, float] = {}
 

@@ -28,6 +28,13 @@ class World(KeepsLiveArrays):
         """Return the live `(n, …)` arrays that hold the whole state of each slot."""
         return {}
 
+    def named_arrays(self) -> dict[str, np.ndarray]:
+        """Return live views of that state, under names that a later version still knows.
+
+        They leave out what only makes the next step repeat to the last bit.
+        """
+        return {}
+
     def clear(self, slots: np.ndarray) -> None:
         """Put `slots` in the model's default state, leaving nothing of their last episode."""
 

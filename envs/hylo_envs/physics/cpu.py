@@ -18,6 +18,11 @@ from hylo_envs.physics.fingerprints import outline_digest, physics_digest
 # Poses and sensors otherwise lag the joint angles by one physics step.
 _UP_TO_DATE = int(mujoco.mjtStage.mjSTAGE_VEL)
 WITH_FORCES = int(mujoco.mjtStage.mjSTAGE_ACC)  # costs a solve, so only for a task that reads one
+# The state, but for the solver's warm start.
+_STATE_FIELDS = (
+    *("time", "qpos", "qvel", "act", "history", "ctrl", "qfrc_applied", "xfrc_applied"),
+    *("eq_active", "mocap_pos", "mocap_quat", "userdata", "plugin_state", "plastic"),
+)
 _FORCE_FIELDS = {
     *("qacc", "qacc_smooth", "act_dot", "actuator_force"),
     *("qfrc_actuator", "qfrc_smooth", "qfrc_constraint", "cacc", "cfrc_int", "cfrc_ext"),
@@ -95,6 +100,9 @@ class CpuPhysics(World):
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {"state": self._state}
+
+    def named_arrays(self) -> dict[str, np.ndarray]:
+        return {field: view for field in _STATE_FIELDS if (view := self.batch.bind(field)).size}
 
     def clear(self, slots: np.ndarray) -> None:
         self._state[slots] = self._default_state

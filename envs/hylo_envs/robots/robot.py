@@ -5,14 +5,15 @@ from typing import Any
 
 from pydantic import Field, PositiveFloat, ValidationError, field_validator
 
-from hylo_core import ConfigError, Contract
+from hylo_core import ConfigError
+from hylo_core.protocol.contracts import Settings
 from hylo_core.protocol.errors import field_problems
 
 
-class Robot(Contract):
+class Robot(Settings):
     """An arm with two sliding fingers. Its own actuators and sensors are replaced by ours."""
 
-    model_config = Contract.model_config | {"allow_inf_nan": False}
+    model_config = Settings.model_config | {"allow_inf_nan": False}
 
     mjcf: Any  # a path, or a `mujoco.MjSpec`
     joints: tuple[str, ...] = Field(min_length=6)  # from the base outwards

@@ -41,6 +41,7 @@ def good_requests():
 
     view = {"camera": "top", "width": 8, "height": 8}
     bare = "spec details tasks snapshot privileged_state fingerprint privileged_state_batch"
+    bare += " state_arrays"
     return {name: {} for name in bare.split()} | {
         "open": {"batch_size": 1, "keywords": {"cameras": {"top": [8, 8]}}},
         "reset": {"task": TASK},

@@ -1,5 +1,6 @@
-import importlib
+import contextlib
 import json
+import os
 import subprocess
 import sys
 import time
@@ -14,23 +15,18 @@ from hypothesis import strategies as st
 import hylo_gym
 from hylo_core import ConfigError, HyloError, Predicate, RecordingError
 from hylo_envs.tasks.planar.planar_reach import PlanarReach
+from hylo_envs.tasks.point.point_reach import PointReach
 from hylo_gym import Replay
 from hylo_gym.cli import main
-from hylo_gym.datasets.file import RecordingFile
+from hylo_gym.datasets.opening import open_recording
 from hylo_gym.wrappers import SuccessRule
-from tests.rollouts import BUILTIN_IDS, REACH, task_of
-from tests.toys import COUNTER, ROCKET
+from tests.rollouts import BUILTIN_IDS, REACH, assert_same
+from tests.toys import COUNTER
 
 STORED = Path(__file__).with_name("stored") / "recording-format1.hylo"
 
 
 NEEDS_MINARI = pytest.mark.needs("minari")
-
-
-@pytest.fixture
-def minari(tmp_path_factory, monkeypatch):
-    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path_factory.mktemp("minari")))
-    return importlib.import_module("minari")
 
 
 def numbers(path, **keywords):
@@ -40,7 +36,8 @@ def numbers(path, **keywords):
 @pytest.mark.parametrize("id_", BUILTIN_IDS)
 def test_a_replay_is_what_a_plain_env_gives(id_):
     hylo_gym.record(id_, "random", 4, out="r", num_envs=3, max_episode_steps=20)
-    trajectories, env = list(Replay("r", num_envs=3)), gym.make(id_)
+    trajectories, env = list(Replay("r")), gym.make(id_)
+    assert not any(each.difference for each in Replay("r", check=True, num_envs=3))
     assert len(trajectories) == 4
     for each in trajectories:
         first = env.reset(options={"task": each.task})[0]
@@ -60,17 +57,6 @@ def test_chunks_wrappers_and_workers_are_stored_as_single_steps():
     replayed = sorted((e.task.episode_index, e.rewards.sum(), len(e.actions)) for e in Replay("r"))
     assert np.array(replayed) == pytest.approx(np.array([(e[1], *e[3:]) for e in report.episodes]))
     assert {each.length % 3 for each in report.episodes} != {0}
-
-
-@NEEDS_MINARI
-def test_a_divergence_replays_and_is_left_out_of_an_export(minari):
-    def policy(observations, starts, _):
-        return np.c_[np.ones(len(starts)), starts & (observations[:, 0] < -0.5)]
-
-    report = hylo_gym.record(ROCKET, policy, 20, out="r")
-    assert len(numbers("r", id=ROCKET, outcomes="sim_error")) == report.sim_errors > 0
-    hylo_gym.to_minari("r", "rocket-v0", id=ROCKET)
-    assert len(minari.load_dataset("rocket-v0")) == 20 - report.sim_errors
 
 
 def test_a_replay_takes_any_camera_and_observation_mode():
@@ -107,33 +93,89 @@ class Mirrored(PlanarReach):
 )
 def test_a_replay_says_where_and_why_it_differs(changed, step, first, why, capsys):
     hylo_gym.record(REACH, "expert", 3, out="r")
-    assert main(["replay", "r"]) == 0
+    assert main(["replay", "r", "--check"]) == 0
     assert "3 of 3 episodes replay exactly" in capsys.readouterr().out
-    assert main(["replay", "r", "--env", f"{__file__}:{changed.__name__}", "--json"]) == 1
+    assert (
+        main(["replay", "r", "--env", f"{__file__}:{changed.__name__}", "--check", "--json"]) == 1
+    )
     for found in json.loads(capsys.readouterr().out)["differences"]:
         assert (found["step"], found["what"][0], why in found["why"]) == (step, first, True)
     with pytest.raises(RecordingError, match=f"step {step}, in {first}"):
-        list(Replay("r", id=changed))
+        list(Replay("r", id=changed, check=True))
 
 
-def test_a_recording_cut_at_any_byte_keeps_its_whole_episodes_and_resumes():
-    hylo_gym.record(COUNTER, "random", 3, out="whole", num_envs=1, max_episode_steps=2)
-    whole = Path("whole").read_bytes()
-    start = whole.index(b"\n") + 1
-    for size in range(start, len(whole)):
+def test_a_recording_of_format_1_that_is_cut_keeps_its_whole_episodes_and_is_a_part():
+    whole = STORED.read_bytes()
+    counts = []
+    for size in range(whole.index(b"\n") + 1, len(whole), 7):
         Path("cut").write_bytes(whole[:size])
-        assert len(RecordingFile("cut").episodes()) == (size - start) * 3 // (len(whole) - start)
-        if size % 20 == 0:
-            hylo_gym.record(COUNTER, "random", 3, out="cut", num_envs=1, max_episode_steps=2)
-            assert Path("cut").read_bytes() == whole
-    for policy, message in (("random", "never overwritten"), ("idle", "differs in: policy")):
+        counts.append(open_recording("cut").count)
+    assert sorted(set(counts)) == [0, 1]
+    assert counts == sorted(counts)
+    with pytest.raises(RecordingError, match="1 of its 2 episodes"):
+        Replay("cut")
+    assert len(numbers("cut", partial=True)) == 1
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5, 0.9999])
+@pytest.mark.parametrize("command", ["replay", "replay --partial", "export --lerobot data"])
+def test_a_recording_that_was_not_copied_whole_is_refused(share, command, capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "lerobot.datasets", sys)  # it never gets to use it
+    hylo_gym.record(REACH, "expert", 300, out="r")
+    os.truncate("r", int(share * Path("r").stat().st_size))
+    assert main([*command.split(), "r"]) == 1
+    assert "was not copied whole" in capsys.readouterr().err
+
+
+def test_a_shard_is_read_only_as_a_part(capsys):
+    hylo_gym.record(REACH, "expert", 6, out="r", shard=(2, 2))
+    assert [main(["replay", "r"]), main(["replay", "r", "--partial"])] == [1, 0]
+    assert "the file has 3 of 6 episodes" in capsys.readouterr().out
+    assert [each.task.episode_index for each in Replay("r", partial=True)] == [3, 4, 5]
+
+
+def test_a_recording_is_extended_and_never_overwritten():
+    whole = hylo_gym.record(REACH, "expert", 31, out="whole")
+    hylo_gym.record(REACH, "expert", 30, out="r")
+    before = Path("r").read_bytes()
+    assert hylo_gym.record(REACH, "expert", 30, out="r").is_complete
+    for policy, count, message in (("expert", 29, "never overwritten"), ("idle", 31, "in: policy")):
         with pytest.raises(ConfigError, match=message):
-            hylo_gym.record(COUNTER, policy, 3, out="whole", max_episode_steps=2)
-    assert Path("whole").read_bytes() == whole
+            hylo_gym.record(REACH, policy, count, out="r")
+    assert Path("r").read_bytes() == before
+    assert hylo_gym.record(REACH, "expert", 31, out="r").episodes == whole.episodes
+    assert_same(list(Replay("r")), list(Replay("whole")))
+
+
+def test_an_interrupted_recording_can_be_declared_finished():
+    def interrupt(done, total):
+        if done == 3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        hylo_gym.record(REACH, "expert", 100, out="r", num_envs=1, progress=interrupt)
+    hylo_gym.record(REACH, "expert", 3, out="r")
+    assert numbers("r") == [0, 1, 2]
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    path = tmp_path_factory.mktemp("small") / "r"
+    hylo_gym.record(REACH, "expert", 4, out=path)
+    return path.read_bytes(), list(Replay(path))
 
 
 @given(data=st.data())
-def test_damage_to_an_episode_is_always_noticed(data, tmp_path_factory):
+def test_damage_to_any_byte_is_noticed_or_harmless(data, small, tmp_path_factory):
+    content, path = bytearray(small[0]), tmp_path_factory.mktemp("damaged") / "r"
+    content[data.draw(st.integers(0, len(content) - 1))] ^= data.draw(st.integers(1, 255))
+    path.write_bytes(content)
+    with contextlib.suppress(RecordingError):
+        assert_same(list(Replay(path)), small[1])
+
+
+@given(data=st.data())
+def test_damage_to_an_episode_of_format_1_is_always_noticed(data, tmp_path_factory):
     content, path = bytearray(STORED.read_bytes()), tmp_path_factory.mktemp("damaged") / "r"
     where = data.draw(st.integers(content.index(b"\n") + 1, len(content) - 1))
     content[where] ^= data.draw(st.integers(1, 255))
@@ -146,11 +188,11 @@ def test_a_killed_recording_replays():
     command = "record", REACH, "--policy", "expert", "--episodes", "1e7", "--out", "r"
     with subprocess.Popen([sys.executable, "-m", "hylo_gym", *command]) as process:
         while process.poll() is None and not (
-            Path("r").exists() and Path("r").stat().st_size > 1e6
+            Path("r").exists() and Path("r").stat().st_size > 3e6
         ):
             time.sleep(0.01)
         process.kill()
-    assert len(numbers("r")) > 500
+    assert len(numbers("r", partial=True)) > 500
 
 
 def test_a_job_that_stored_nothing_is_in_nobodys_way():
@@ -160,17 +202,38 @@ def test_a_job_that_stored_nothing_is_in_nobodys_way():
     assert numbers("r") == [0, 1]
 
 
-def test_a_second_job_on_one_file_loses_nothing():
+def test_a_second_job_on_one_file_is_refused():
     def other_job(done, total):
-        hylo_gym.record(COUNTER, "idle", 4, out="r")
+        with pytest.raises(ConfigError, match="Another job"):
+            hylo_gym.record(COUNTER, "idle", 4, out="r")
 
-    with pytest.raises(RecordingError, match="Another job"):
-        hylo_gym.record(COUNTER, "idle", 4, out="r", num_envs=1, progress=other_job)
-    assert numbers("r", id=COUNTER) == [0, 1, 2, 3]
+    hylo_gym.record(COUNTER, "idle", 4, out="r", num_envs=1, progress=other_job)
+    assert numbers("r") == [0, 1, 2, 3]
 
 
 def test_a_recording_of_format_1_replays():
     assert numbers(STORED) == [0, 1]
+
+
+def test_one_command_rewrites_format_1_as_format_2(monkeypatch):
+    assert main(["upgrade", str(STORED), "--out", "new"]) == 0
+    old = list(Replay(STORED))
+    monkeypatch.setattr(PointReach, "act", None)
+    assert_same(list(Replay("new")), old)
+
+
+class RoundsOtherwise(PointReach):
+    def distort(self, flat):
+        flat += 1e-12
+
+
+def test_an_upgrade_that_differs_needs_the_users_word(capsys):
+    command = ["upgrade", str(STORED), "--out", "new", "--env", f"{__file__}:RoundsOtherwise"]
+    assert main(command) == 1
+    assert "pass --inexact" in capsys.readouterr().err
+    assert not list(Path().iterdir())
+    assert main([*command, "--inexact"]) == 0
+    assert "2 episodes differ" in capsys.readouterr().out
 
 
 def never(state, *_, **__):
@@ -198,45 +261,6 @@ def test_a_recording_has_no_code_run_unless_it_is_trusted(edit):
     with pytest.raises(HyloError):
         list(Replay("r", trust=True))
     assert Path("ran").exists()
-
-
-@pytest.mark.parametrize("keywords", [{}, {"cameras": {"top": [40, 40]}}])
-@NEEDS_MINARI
-def test_minari_reads_an_export_back_and_its_env_repeats_it(keywords, capsys, minari):
-    hylo_gym.record(REACH, "expert", 3, out="r", task=1)
-    command = ["export", "r", "--minari", "reach/expert-v0", "--keywords", json.dumps(keywords)]
-    assert [main(command), main(command)] == [0, 1]
-    assert "never overwritten" in capsys.readouterr().err
-    dataset = minari.load_dataset("reach/expert-v0")
-    env = dataset.recover_environment()
-    assert len(dataset) == 3
-    for episode, about in zip(dataset, dataset.storage.get_episode_metadata(range(3)), strict=True):
-        first = env.reset(seed=int(about["seed"]))[0]
-        seen, rewards, terminated, *_ = zip(*map(env.step, episode.actions), strict=True)
-        expected = [each["top"] if keywords else each for each in (first, *seen)]
-        observations = episode.observations["top"] if keywords else episode.observations
-        assert np.array_equal(observations, expected)
-        assert np.array_equal([episode.rewards, episode.terminations], [rewards, terminated])
-        assert episode.infos["success"][-1]
-
-
-@NEEDS_MINARI
-def test_minaris_env_runs_a_task_of_the_users_own(minari):
-    own = task_of(REACH, id="own", params={"target": [0.1, 0.4]}, max_steps=7).spec
-    hylo_gym.record(REACH, "idle", 1, out="r", task=own)
-    hylo_gym.to_minari("r", "own-v0", workers=1)
-    env = minari.load_dataset("own-v0").recover_environment()
-    assert "workers" not in env.spec.kwargs
-    env.reset(seed=0)
-    assert env.unwrapped.task.spec == own
-
-
-@NEEDS_MINARI
-def test_a_failed_export_leaves_no_dataset(minari):
-    hylo_gym.record(REACH, "expert", 2, out="r")
-    with pytest.raises(RecordingError, match="didn't replay"):
-        hylo_gym.to_minari("r", "reach-v0", id=Heavier)
-    assert not minari.list_local_datasets()
 
 
 @pytest.mark.parametrize(

@@ -107,20 +107,18 @@ def test_an_interrupted_evaluation_resumes_and_a_finished_one_is_kept():
     assert text_of(Report.load("report.json")) == text_of(
         hylo_gym.evaluate(COUNTER, solves_odd, 10)
     )
-    with pytest.raises(ConfigError, match="never overwritten"):
-        hylo_gym.evaluate(COUNTER, solves_odd, 10, **keywords)
+    finished = Path("report.json").read_bytes()
+    assert hylo_gym.evaluate(COUNTER, solves_odd, 10, **keywords) == Report.load("report.json")
+    assert Path("report.json").read_bytes() == finished
 
 
-def test_two_jobs_with_one_file_lose_nothing():
+def test_a_second_job_on_one_file_is_refused():
     def other_job(done, total):
-        if not Path("report.json").exists():
+        with pytest.raises(ConfigError, match="Another job"):
             hylo_gym.evaluate(COUNTER, solves_odd, 8, shard=(2, 2), out="report.json")
 
-    with pytest.raises(ConfigError, match="Another job"):
-        hylo_gym.evaluate(
-            COUNTER, solves_odd, 8, shard=(1, 2), out="report.json", progress=other_job
-        )
-    assert main(["merge", *map(str, Path().glob("report.json*"))]) == 0
+    hylo_gym.evaluate(COUNTER, solves_odd, 8, shard=(1, 2), out="report.json", progress=other_job)
+    assert [each.number for each in Report.load("report.json").episodes] == [0, 1, 2, 3]
 
 
 def test_parts_with_other_wrappers_do_not_merge():

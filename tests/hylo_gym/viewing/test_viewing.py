@@ -110,3 +110,8 @@ def test_a_mistake_gets_a_message_and_changes_no_file(arguments, message, capsys
     assert main([*arguments.split(), REACH]) == 1
     assert message in capsys.readouterr().err
     assert [path.read_text() for path in Path().iterdir()] == ["mine"]
+
+
+def test_letters_beyond_ascii_are_drawn_and_not_boxes():
+    pictures = {Plots(letter, 10).draw(64, "").tobytes() for letter in "éèЖЯ拿起\U0010fffd"}
+    assert len(pictures) == 7  # no font has the last, so it is the box

@@ -50,7 +50,7 @@ class OpenDrawerByHandle(OpenDrawer):
     )
     reward_terms = {
         "reach": Gain(1.0),
-        "close": Gain(1.0),
+        "close": Gain(3.0),
         "grasp": Gain(0.5),
         "open": Gain(4.0),
         "success": Gain(1.0),

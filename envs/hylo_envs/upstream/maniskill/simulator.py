@@ -124,6 +124,7 @@ class ManiSkill(Simulator):
         return EnvDetails(
             privileged={key.name: (key.size,) for key in self._hidden},
             camera_names=("render_camera", *self.sensors),
+            saves="actions",
         )
 
     def fingerprint(self) -> str:

@@ -1,0 +1,1 @@
+"""A recording as another library's dataset, written by that library itself."""

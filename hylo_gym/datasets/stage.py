@@ -1,0 +1,66 @@
+"""An env that is put into recorded instants, to be drawn or snapshotted there."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from hylo_core import BatchedObservation, Episodes, RecordingError
+from hylo_core.formats import codec
+from hylo_gym.config import EnvConfig
+from hylo_gym.datasets.header import SNAPSHOT, STATE, Origin
+from hylo_gym.datasets.step_recorder import snapshots_are_data
+from hylo_gym.datasets.stored import StoredEpisode, unpack
+from hylo_wrappers.trees import stack
+
+
+class Stage:
+    """It loads each stored state. For an env that has none, it has to simulate the actions."""
+
+    def __init__(self, origin: Origin, config: EnvConfig, batch: Episodes) -> None:
+        """It takes over `batch`, which is one slot of `config`."""
+        self._origin, self._loads_snapshots = origin, snapshots_are_data(config)
+        self.batch, self.close = batch, batch.close
+        batch.ending = origin.ending
+
+    def visit(
+        self, stored: StoredEpisode, steps: range | None = None, images: bool = False
+    ) -> Iterator[BatchedObservation]:
+        """Stop after each of `steps`, where 0 is the reset. The default is every one."""
+        steps = steps or range(stored.episode.length + 1)
+        first = self.batch.reset_batch([self._origin.task_of(stored.episode)])
+        if arrays := stored.columns_under(STATE):
+            for step in steps:
+                row = {name: values[step, ...] for name, values in arrays.items()}
+                yield self.batch.jump(0, codec.pack(row), step, images)
+        elif SNAPSHOT in stored.contents.blobs and self._loads_snapshots:
+            snapshots = stored.blobs(SNAPSHOT)
+            for step in steps:
+                yield self.batch.jump(0, unpack(snapshots[step]), step, images)
+        else:
+            yield from self._simulate(stored, first, steps, images)
+
+    def images(self, stored: StoredEpisode) -> dict[str, np.ndarray]:
+        return stack(
+            [
+                {name: frames[0] for name, frames in observation.images.items()}
+                for observation in self.visit(stored, images=True)
+            ]
+        )
+
+    def _simulate(
+        self, stored: StoredEpisode, observation: BatchedObservation, steps: range, images: bool
+    ) -> Iterator[BatchedObservation]:
+        actions, seen = stored["action"], stored["observation"]
+        for step in range(steps[-1] + 1):
+            if step:
+                observation = self.batch.step_batch(actions[step, None], images=images).observation
+            if not (
+                stored.contents.spec.capabilities.seedable
+                and np.array_equal(observation.state.flat[0].astype(np.float32), seen[step])
+            ):
+                raise RecordingError(
+                    f"{stored.contents.spec.name} saves no states, and its actions lead elsewhere "
+                    "now. Only the cameras that it was recorded with can be had."
+                )
+            if step in steps:
+                yield observation
