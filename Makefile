@@ -63,5 +63,5 @@ $(VENV)/python-$(PYTHON_VERSION): | $(UV)
 
 # Without bytecode, every command would start 5 s later.
 $(VENV)/has-%: pyproject.toml $(VENV)/python-$(PYTHON_VERSION) | $(UV)
-	$(UV) pip install --python $(VENV) --compile-bytecode --editable ".[$*]"
+	$(UV) pip install --python $(VENV) --compile-bytecode --overrides tests/overrides.txt --editable ".[$*]"
 	touch $@

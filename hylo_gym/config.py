@@ -5,7 +5,7 @@ import copy
 import dataclasses
 import functools
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
@@ -25,7 +25,7 @@ from hylo_core.batch.factories import (
 )
 from hylo_core.batch.signatures import signature_of
 from hylo_core.batch.trust import offered_keywords
-from hylo_core.protocol.contracts import MAX_STEPS
+from hylo_core.protocol.contracts import MAX_STEPS, merge_params
 from hylo_core.protocol.errors import field_problems, unknown
 from hylo_core.remote.placement import Placement
 
@@ -80,6 +80,12 @@ def _one_of(*choices: Any) -> Callable[[str, Any], Any]:
     return read
 
 
+def _read_names(name: str, values: Any) -> dict[str, Any]:
+    if not (isinstance(values, Mapping) and all(isinstance(key, str) for key in values)):
+        raise ConfigError(f"{name} must map names to values, not {values!r:.80}.")
+    return merge_params({}, values)
+
+
 def _read_horizon(name: str, steps: Any) -> int:
     return MAX_STEPS if steps == -1 else check_count(name, steps, MAX_STEPS)
 
@@ -98,6 +104,18 @@ class EnvConfig:
     task: TaskChoice | None = _keyword(
         None,
         "One of the env's tasks, by id or index, or a `TaskSpec` of your own, or its fields.",
+        for_gymnasium=True,
+    )
+    params: Mapping[str, Any] | None = _keyword(
+        None,
+        'Changes to the params of every task, as in `{"mass": [0.5, 2]}`.',
+        read=_read_names,
+        for_gymnasium=True,
+    )
+    reward_weights: Mapping[str, float] | None = _keyword(
+        None,
+        'Changes to the weights of the reward\'s terms, as in `{"time": 0}`.',
+        read=_read_names,
         for_gymnasium=True,
     )
     max_episode_steps: int | None = _keyword(
@@ -222,6 +240,11 @@ class EnvConfig:
             return choose_task(tasks, self.task)
         return self._with_ids_horizon(choose_task(tasks, self.entry.task), tasks)
 
+    def changed_params(self) -> dict[str, Any]:
+        """Return what the keywords change in the params of every task."""
+        weights = {"reward_weights": self.reward_weights} if self.reward_weights else {}
+        return merge_params(self.params or {}, weights)
+
     def _with_ids_horizon(self, task: TaskSpec, tasks: tuple[TaskSpec, ...]) -> TaskSpec:
         if self.entry.horizon and task == choose_task(tasks, self.entry.task):
             return task.model_copy(update={"max_steps": self.entry.horizon})
@@ -257,8 +280,8 @@ class EnvConfig:
             if self.entry.keywords.get(name) != getattr(self, name):
                 raise ConfigError(f"{why}, so it takes no {name}.")
 
-    def refuse_gymnasium_keywords(self, who: str) -> None:
-        names = [name for name, keyword in KEYWORDS.items() if keyword.for_gymnasium]
+    def refuse_gymnasium_keywords(self, who: str, but: Collection[str] = ()) -> None:
+        names = [name for name, each in KEYWORDS.items() if each.for_gymnasium and name not in but]
         self.refuse(f"{who} uses the native protocol, and not Gymnasium's", *names)
 
     def with_reward_terms(self) -> EnvConfig:

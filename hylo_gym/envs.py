@@ -3,6 +3,7 @@
 from hylo_core import ActionSemantics, BoxSpace, Goal, TaskSpec
 from hylo_envs.engine.expert import Expert
 from hylo_envs.engine.randomness import Random
+from hylo_envs.engine.ranges import Range
 from hylo_envs.engine.rewards import Gain, Term
 from hylo_envs.engine.task import Arrays, Key, Outcome, Task, TaskParams, TermValues
 from hylo_envs.robots.robot import PANDA, Robot
@@ -29,6 +30,7 @@ __all__ = [
     "PlaceTask",
     "Prop",
     "Random",
+    "Range",
     "Robot",
     "Task",
     "TaskParams",

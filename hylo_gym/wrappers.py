@@ -4,6 +4,7 @@ from hylo_wrappers.action_forms import ActionChunks, DiscreteActions, NamedActio
 from hylo_wrappers.adapt_actions import AdaptActions
 from hylo_wrappers.base import Wrapper
 from hylo_wrappers.goal_conditioned import GoalConditioned
+from hylo_wrappers.history import History
 from hylo_wrappers.lerobot import LeRobotObservation
 from hylo_wrappers.privileged import PrivilegedObservation
 from hylo_wrappers.shells import Step
@@ -15,6 +16,7 @@ __all__ = [
     "AdaptActions",
     "DiscreteActions",
     "GoalConditioned",
+    "History",
     "LeRobotObservation",
     "NamedActions",
     "PrivilegedObservation",

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Callable
 
 import numpy as np
 
 from hylo_core.batch.endings import EndingRule
 from hylo_core.protocol.batches import (
+    NOT_FINITE,
     BatchedObservation,
     BatchedStepResult,
+    FlatState,
     all_true,
     any_true,
     objects,
@@ -55,12 +57,19 @@ class EpisodeRules:
         self.started[slots] = self.running[slots] = False
 
     def advance(
-        self, result: BatchedStepResult, moving: np.ndarray | None, rule: EndingRule
+        self,
+        result: BatchedStepResult,
+        moving: np.ndarray | None,
+        rule: EndingRule,
+        name_term: Callable[[int], str],
     ) -> None:
-        """Apply the rules to a simulator's `result`, in place, and record it."""
+        """Apply the rules to a simulator's `result`, in place, and record it.
+
+        `name_term` says which part of a slot's reward isn't finite.
+        """
         state = result.observation.state.flat
         if not (all_true(np.isfinite(state)) and all_true(np.isfinite(result.reward))):
-            _flag_non_finite(result)
+            _flag_non_finite(result, name_term)
         # Not `+=`: on a batch of one, NumPy's overlap check triples its cost.
         self.steps = self.steps + (self._one_step if moving is None else moving)
         late = self.steps >= self.horizon
@@ -137,8 +146,14 @@ class EpisodeRules:
         self.fail_reason[ended] = result.info["fail_reason"][ended]
 
 
-def _flag_non_finite(result: BatchedStepResult) -> None:
-    finite = np.isfinite(result.observation.state.flat).all(axis=1) & np.isfinite(result.reward)
-    errors = result.info["sim_error"]
-    errors[~finite & (errors == "")] = "the observation or the reward is not finite"
+def _flag_non_finite(result: BatchedStepResult, name_term: Callable[[int], str]) -> None:
+    state, errors = result.observation.state, result.info["sim_error"]
+    finite = np.isfinite(state.flat).all(axis=1) & np.isfinite(result.reward)
+    for slot in np.flatnonzero(~finite & (errors == "")).tolist():
+        errors[slot] = (non_finite_key(state, slot) or name_term(slot)) + NOT_FINITE
     result.truncated |= ~finite
+
+
+def non_finite_key(state: FlatState, rows: Any) -> str:
+    keys = (key for key, values in state.items() if not np.isfinite(values[rows]).all())
+    return next((f"the state key {key!r}" for key in keys), "")

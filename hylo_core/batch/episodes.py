@@ -20,11 +20,13 @@ from hylo_core.batch.checks import (
     check_slots,
 )
 from hylo_core.batch.endings import EndingRule
-from hylo_core.batch.episode_rules import EpisodeRules
+from hylo_core.batch.episode_rules import EpisodeRules, non_finite_key
 from hylo_core.batch.simulator import Simulator
 from hylo_core.batch.task_array import TaskArray, TaskInSplit
 from hylo_core.formats import snapshots
 from hylo_core.protocol.batches import (
+    NOT_FINITE,
+    REWARD_AMOUNTS,
     BatchedObservation,
     BatchedStepResult,
     FlatState,
@@ -162,7 +164,8 @@ class Episodes:
             else:
                 observation = self.simulator.reset(sent, slots)
             if not all_true(np.isfinite(observation.state.flat)):
-                raise EnvironmentFault(f"{self._spec.name} reset to a state that is not finite.")
+                key = non_finite_key(observation.state, ...)
+                raise EnvironmentFault(f"After a reset of {self._spec.name}, {key}{NOT_FINITE}.")
         except BaseException:
             self._rules.lose(slots)
             raise
@@ -217,13 +220,21 @@ class Episodes:
         moving = None if env_ids is None and all_true(rules.running) else self._moving(env_ids)
         try:
             result = self.simulator.step(actions, moving, images)
-            rules.advance(result, moving, self.ending)
+            rules.advance(result, moving, self.ending, self._name_term)
         except BaseException:
             rules.lose(rules.running.copy() if moving is None else moving)
             raise
         for watcher in self.watchers:
             watcher.stepped(actions, moving, result)
         return result
+
+    def _name_term(self, slot: int) -> str:
+        if self._details.saves == "arrays":
+            amounts = self.simulator.state_arrays()[REWARD_AMOUNTS][slot]
+            for name, amount in zip(self._details.reward_weights, amounts):
+                if not np.isfinite(amount):
+                    return f"the reward term {name!r}"
+        return "the reward"
 
     def _moving(self, env_ids: np.ndarray | None) -> np.ndarray:
         running = self._rules.running

@@ -11,6 +11,7 @@ from hylo_core.batch.seeds import split_base
 from hylo_core.protocol.batches import objects
 from hylo_core.protocol.contracts import TaskInstance, TaskSpec
 from hylo_core.protocol.errors import TaskError
+from hylo_core.protocol.frozen import frozen
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,11 @@ class TaskInSplit:
 
     spec: TaskSpec
     split: str = "train"
+    base: TaskSpec | None = None  # the task that `spec` was made from, by changing its params
+
+    def __post_init__(self) -> None:
+        # What is cached for it would not follow a change.
+        vars(self.spec)["params"] = frozen(self.spec.params)
 
 
 @dataclass(frozen=True, eq=False)

@@ -58,8 +58,10 @@ def batch_against_single(subject: Subject) -> str:
         if change:
             raise ViolationError(
                 f"Playing {where(sample.task)} alone and in slot {slot} of {slots}, {change}.",
-                "Keep slots apart: seed each from its own task, reset only env_ids, and neither "
-                "reduce over the batch axis nor multiply across it with BLAS.",
+                subject.impurity(
+                    "Keep slots apart: seed each from its own task, reset only env_ids, and "
+                    "neither reduce over the batch axis nor multiply across it with BLAS."
+                ),
             )
     return f"Each of {slots} slots has the bytes of its episode alone, across a partial reset."
 

@@ -8,9 +8,11 @@ from typing import Any, Callable
 
 import numpy as np
 
+from hylo_core.conformance.blame import where_not_finite
 from hylo_core.conformance.frames import Frame
 from hylo_core.conformance.report import NotTestableError, ViolationError
-from hylo_core.conformance.subject import SAMPLE_STEPS, Subject, where
+from hylo_core.conformance.subject import SAMPLE_STEPS, Sample, Subject, where
+from hylo_core.protocol.batches import NOT_FINITE
 from hylo_core.protocol.contracts import TaskInstance
 
 SHORT_HORIZON = 3
@@ -99,6 +101,8 @@ def horizon(subject: Subject) -> str:
 
 
 def sim_errors(subject: Subject) -> str:
+    for sample in [*subject.samples, *subject.whole_episodes]:
+        _own_numbers_are_finite(subject, sample)
     seen = sum(_surfaced(sample.task, sample.frames) for sample in subject.samples)
     if seen == len(subject.samples):
         task, middle = subject.instance(0), np.mean(subject.bounds, axis=0)
@@ -128,6 +132,20 @@ def sim_errors(subject: Subject) -> str:
             "Random actions gave no NaN, and no error to report. Pass diverge=, to provoke one."
         )
     return f"{seen} numerical errors each came as truncated with sim_error, and with no NaN."
+
+
+def _own_numbers_are_finite(subject: Subject, sample: Sample) -> None:
+    """The episode rules make a sim_error of a NaN, but with sound physics it is a mistake."""
+    error, player = sample.frames[-1].sim_error, subject.player
+    if error.startswith("the ") and error.endswith(NOT_FINITE):
+        method = "reward" if error.startswith("the reward") else "observe"
+        place = where_not_finite(
+            lambda: player.play(sample.task, sample.actions), subject.factory, method
+        )
+        raise ViolationError(
+            f"At {where(sample.task, len(sample.frames) - 1)}, {error}.",
+            f"Start at {place}." if place else "Keep it finite for every action.",
+        )
 
 
 def _surfaced(task: TaskInstance, frames: list[Frame]) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hylo_core.conformance.frames import difference
 from hylo_core.conformance.report import ViolationError
-from hylo_core.conformance.subject import SAMPLE_STEPS, Subject, where
+from hylo_core.conformance.subject import SAMPLE_STEPS, Sample, Subject, where
 
 
 def same_start(subject: Subject) -> str:
@@ -15,7 +15,7 @@ def same_start(subject: Subject) -> str:
         if change:
             raise ViolationError(
                 f"In two resets to {where(sample.task)}, {change}.",
-                "Draw the start from task.seed alone, or declare seedable=False.",
+                subject.impurity("Draw the start from task.seed alone, or declare seedable=False."),
             )
     return f"{len(subject.samples)} TaskInstances each gave the same bytes twice."
 
@@ -24,19 +24,21 @@ def used_against_new(subject: Subject) -> str:
     subject.require("seedable")
     subject.require_own_clock()
 
-    def compare(change: str, place: str) -> None:
+    def compare(sample: Sample, how: str) -> None:
+        change = subject.replay(sample)
         if change:
-            raise ViolationError(
-                f"Playing {place}, {change}.",
+            fix = (
                 "In reset, clear everything that an earlier episode left (velocities, controllers, "
-                "counters, solver warm starts), and seed all noise from task.seed.",
+                "counters, solver warm starts), and seed all noise from task.seed."
             )
+            problem = f"Playing {where(sample.task)} {how}, {change}."
+            raise ViolationError(problem, subject.impurity(fix, sample))
 
     *earlier, last = subject.samples
-    for sample in reversed(earlier):
-        compare(subject.replay(sample), f"{where(sample.task)} again, after other episodes")
+    for sample in [*reversed(earlier), *subject.whole_episodes]:
+        compare(sample, "again, after other episodes")
     subject.build()
-    compare(subject.replay(last), f"{where(last.task)} on a used and on a new environment")
+    compare(last, "on a used and on a new environment")
     return "Episodes have the same bytes in another order, and on a new environment."
 
 
@@ -63,7 +65,9 @@ def snapshot(subject: Subject) -> str:
                 raise ViolationError(
                     f"After restoring {where(task, len(past) - 1)} into {place} environment, "
                     f"{change}.",
-                    "Put all that a step reads in the snapshot, at full precision: the task, the "
-                    "step count, controllers, random generators and solver warm starts.",
+                    subject.impurity(
+                        "Put all that a step reads in the snapshot, at full precision: the task, "
+                        "the step count, controllers, random generators and solver warm starts."
+                    ),
                 )
     return f"{len(saved)} snapshots continued bit for bit, in the same environment and a new one."

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import traceback
 from collections.abc import Mapping, Sequence
 from typing import Any, Callable
 
@@ -15,6 +14,7 @@ from hylo_core.conformance import (
     purity_rules,
     spec_rules,
 )
+from hylo_core.conformance.blame import where_raised
 from hylo_core.conformance.report import (
     ConformanceReport,
     Finding,
@@ -76,14 +76,16 @@ def check(
     subject = Subject(factory, specs, keywords, Help(policy, diverge, effects or {}))
     try:
         action_rules.check_effects(subject)
-        findings = tuple(_apply(rule, subject) for rule in _RULES)
+        raised: dict[str, str] = {}
+        findings = tuple(_apply(rule, subject, raised) for rule in _RULES)
     finally:
         subject.close()
     ids = tuple(spec.id for spec in specs)
     return ConformanceReport(environment=subject.spec.name, tasks=ids, findings=findings)
 
 
-def _apply(rule: Callable[[Subject], str], subject: Subject) -> Finding:
+def _apply(rule: Callable[[Subject], str], subject: Subject, raised: dict[str, str]) -> Finding:
+    """`raised` has the rule in which each error has come up so far."""
     name = rule.__name__
     try:
         return Finding(rule=name, status="passed", detail=rule(subject))
@@ -93,10 +95,9 @@ def _apply(rule: Callable[[Subject], str], subject: Subject) -> Finding:
         return Finding(rule=name, status="failed", detail=str(violation), fix=violation.fix)
     except Exception as error:
         subject.close()  # it may be half way through a call, so the next rule gets a new one
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        return Finding(
-            rule=name,
-            status="failed",
-            detail=f"{type(error).__name__}: {error}",
-            fix=f"Start where it was raised: {place.filename}:{place.lineno}, in {place.name}.",
-        )
+        place = where_raised(error)
+        first = raised.setdefault(f"{type(error)} {place}", name)
+        if first != name:
+            return Finding(rule=name, status="not testable", detail=f"Fix {first} first.")
+        detail, fix = f"{type(error).__name__}: {error}", f"Start at {place}."
+        return Finding(rule=name, status="failed", detail=detail, fix=fix)

@@ -13,6 +13,7 @@ from hylo_core.batch.episodes import Episodes
 from hylo_core.batch.factories import Factory, check_keywords, load
 from hylo_core.batch.signatures import signature_of
 from hylo_core.batch.simulator import Simulator
+from hylo_core.conformance.blame import find_impurity
 from hylo_core.conformance.frames import Frame, difference
 from hylo_core.conformance.player import Player
 from hylo_core.conformance.report import NotTestableError
@@ -22,6 +23,7 @@ from hylo_core.protocol.interfaces import BatchedEnvironment, Environment
 
 SAMPLE_STEPS = 20
 MIN_SAMPLES = 3
+WHOLE_STEPS = 1000  # at most
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Subject:
     def __init__(
         self, factory: Factory, tasks: Sequence[TaskSpec], keywords: Mapping[str, Any], help_: Help
     ) -> None:
-        loaded = load(factory)
+        self.factory = loaded = load(factory)
         self._make = getattr(loaded, "make_simulator", loaded)
         check_keywords(self._make, keywords)
         self._keywords, self.tasks, self.help = keywords, tasks, help_
@@ -123,9 +125,9 @@ class Subject:
         low = np.where(low > -largest, low, np.where(high < largest, high - 2, -1.0))
         return low, np.where(high < largest, high, low + 2)
 
-    def actions(self, task: TaskInstance) -> np.ndarray:
+    def actions(self, task: TaskInstance, most: int = SAMPLE_STEPS) -> np.ndarray:
         """Return random actions for the first steps of `task`, always the same ones."""
-        steps, space = min(SAMPLE_STEPS, task.spec.max_steps), self.spec.action
+        steps, space = min(most, task.spec.max_steps), self.spec.action
         drawn = np.random.default_rng(task.seed).uniform(*self.bounds, (steps, len(space.low)))
         return drawn.reshape(steps, *space.shape).astype(space.dtype)
 
@@ -137,6 +139,23 @@ class Subject:
     def samples(self) -> list[Sample]:
         """A short episode of every task."""
         return [self.sample(self.instance(n)) for n in range(max(MIN_SAMPLES, len(self.tasks)))]
+
+    @functools.cached_property
+    def whole_episodes(self) -> list[Sample]:
+        """The first task to its end and, if random actions end it early, with the mildest too."""
+        task, played = self.instance(0), []
+        wild = self.actions(task, WHOLE_STEPS)
+        mild = np.zeros_like(wild) + np.mean(self.bounds, axis=0).reshape(wild.shape[1:])
+        for actions in (wild, mild.astype(wild.dtype)):
+            played.append(Sample(task, actions, self.player.play(task, actions)))
+            if len(played[-1].frames) > len(actions):
+                break
+        return played
+
+    def impurity(self, fix: str, sample: Sample | None = None) -> str:
+        """Return the line that makes two runs of `sample` differ, or else the usual `fix`."""
+        chosen, player = sample or self.samples[0], self.player
+        return find_impurity(lambda: player.play(chosen.task, chosen.actions)) or fix
 
     def replay(self, sample: Sample) -> str:
         """Play `sample` again, and return how the two runs differ."""

@@ -16,6 +16,8 @@ REWARD_PREFIX = "reward/"  # of the `info` keys that hold what each term of the 
 REWARD_AMOUNTS = "reward.amounts"
 # Begins the `sim_error` of an episode that the machinery lost, which says nothing of its actions.
 LOST = "lost: "
+# Ends the `sim_error` of a step whose simulator saw nothing wrong, and still gave a NaN.
+NOT_FINITE = " is not finite"
 
 
 class Layout:

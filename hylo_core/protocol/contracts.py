@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Dict, Literal, NamedTuple
 
 import numpy as np
@@ -143,6 +143,21 @@ class TaskSpec(Settings):
     max_steps: int = Field(default=200, gt=0, le=MAX_STEPS)
     params: Annotated[dict[str, Any], BeforeValidator(_json_copy)] = {}
     tags: tuple[str, ...] = ()
+
+    def with_params(self, **changes: Any) -> TaskSpec:
+        """Return a copy with these params. `reward_weights` add to those that it has."""
+        return self.model_copy(update={"params": merge_params(self.params, changes)})
+
+
+def merge_params(params: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = {**params, **changes}
+    weights = [each.get("reward_weights") for each in (params, changes)]
+    if all(isinstance(each, dict) for each in weights):
+        merged["reward_weights"] = {**weights[0], **weights[1]}  # type: ignore[dict-item]
+    try:
+        return _json_copy(merged)
+    except (TypeError, ValueError) as error:
+        raise ConfigError(f"In params, {error}.") from error
 
 
 class TaskInstance(Contract):

@@ -20,9 +20,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     with contextlib.redirect_stdout(sys.stderr):  # an environment's prints would spoil the JSON
         config = configure(options.environment, options.keywords)
-        config.refuse_gymnasium_keywords("The conformance kit")
+        config.refuse_gymnasium_keywords("The conformance kit", but=("params", "reward_weights"))
         config.refuse("The conformance kit chooses its own horizons", "max_episode_steps")
-        tasks, factory, keywords = config.tasks(), config.entry.factory, config.factory_keywords()
+        tasks = [task.with_params(**config.changed_params()) for task in config.tasks()]
+        factory, keywords = config.entry.factory, config.factory_keywords()
         experts = {task.id: expert_for(config, task) for task in tasks if expert_of(config.entry)}
         if config.placement.is_elsewhere:
             factory, keywords = config.open, {}

@@ -10,9 +10,11 @@ from hylo_gym.cli.arguments import (
     add_environment,
     add_keywords,
     add_tasks,
+    add_wrappers,
     positive_integer,
     refuse_keywords,
     with_keywords,
+    wrappers_of,
 )
 from hylo_gym.cli.reports import print_report
 from hylo_gym.cli.terminal import with_progress
@@ -53,6 +55,7 @@ def add_job(
             metavar="NAME",
             help="vouch that parts of this name ran the same code, to resume or merge them",
         )
+    add_wrappers(parser)
     add_keywords(parser)
     parser.add_argument("--json", action="store_true", help="print JSON")
 
@@ -67,7 +70,7 @@ def run_job(title: str, function: Callable[..., Report], options: Any, *names: s
     """Call `function` with the options of `add_job`, and those `names`, and print its report."""
     refuse_keywords(options.keywords, function, Job)
     shared = "split", "tasks", "replan", "num_envs", "shard", "job_name"
-    arguments = with_keywords(options, *shared, *names)
+    arguments = with_keywords(options, *shared, *names) | {"wrappers": wrappers_of(options)}
     job = options.environment, options.policy, options.episodes
     try:
         report = with_progress(title, lambda show: function(*job, progress=show, **arguments))

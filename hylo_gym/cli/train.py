@@ -1,7 +1,6 @@
 """Train a policy with PPO or SAC, save it, and report its success on held-out episodes."""
 
 import argparse
-import contextlib
 import json
 import math
 from pathlib import Path
@@ -12,8 +11,12 @@ from hylo_gym.cli.arguments import (
     add_environment,
     add_keywords,
     add_tasks,
+    add_wrappers,
+    json_object,
+    name_and_value,
     positive_integer,
     refuse_keywords,
+    wrappers_of,
 )
 from hylo_gym.cli.reports import format_return
 from hylo_gym.cli.terminal import with_progress
@@ -23,7 +26,7 @@ from hylo_gym.policies import runs
 from hylo_gym.registry.entries import resolve
 from hylo_gym.rollouts.job import Job
 
-_OF_A_NEW_RUN = ("algorithm", "seed", "out", "tasks")
+_OF_A_NEW_RUN = ("algorithm", "seed", "out", "tasks", "schedule", "callbacks")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--steps", type=positive_integer, help="in all; default: the id's recipe")
     parser.add_argument(
         "--set",
-        type=_setting,
+        type=name_and_value,
         nargs="+",
         action="extend",
         default=[],
@@ -46,6 +49,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--device", default="auto", help="such as cpu or cuda:1; default: a GPU if it is quicker"
     )
+    parser.add_argument(
+        "--schedule",
+        type=json_object,
+        metavar="JSON",
+        help="""params by the step from which they hold, as in '{"1e5": {"mass": [0.5, 2]}}'""",
+    )
+    parser.add_argument(
+        "--callbacks", nargs="+", metavar="MODULE:ATTR", help="each makes one of SB3's"
+    )
+    add_wrappers(parser)
     add_tasks(parser)
     add_keywords(parser)
     parser.add_argument("--json", action="store_true", help="print run.json")
@@ -54,19 +67,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _setting(text: str) -> tuple[str, Any]:
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise argparse.ArgumentTypeError(f"expected such as gamma=0.99, not {text}")
-    if name == "layers":
-        return name, value.strip("[]()").split(",")
-    with contextlib.suppress(ValueError):
-        return name, json.loads(value)
-    return name, value  # such as .5 or False, which the recipe reads
-
-
 def run(options: argparse.Namespace) -> int:
     given = {name: value for name in _OF_A_NEW_RUN if (value := getattr(options, name)) is not None}
+    given |= {"wrappers": wrappers} if (wrappers := wrappers_of(options)) else {}
     if not options.resume:
         resolve(options.environment)
     elif given or options.set:
@@ -75,6 +78,8 @@ def run(options: argparse.Namespace) -> int:
 
     refuse_keywords(options.keywords.keys() - {"device"}, train, resume, evaluate, Job)
     settings = dict(options.set) | ({"steps": options.steps} if options.steps else {})
+    if isinstance(settings.get("layers"), int):
+        settings["layers"] = [settings["layers"]]
 
     def work(show: Any) -> Path:
         def progress(steps: int, total: int, success: float) -> None:

@@ -23,7 +23,7 @@ def film(
     weights: Mapping[str, float] = {},
 ) -> None:
     rewards, terms = stored["reward"][1:], paid_by_term(stored, task, weights)
-    paid = {"reward": sum(terms.values()) if weights else rewards, **terms}
+    paid = {"reward": np.sum([*terms.values()], axis=0) if weights else rewards, **terms}
     success, length = stored["ending"] & SUCCESS, stored.episode.length
     screen.begin(task, stored.instruction)
     for step, picture in enumerate(_pictures(stored, camera, screen.side, open_stage)):

@@ -13,7 +13,6 @@ from hylo_core import CapabilityError, ConfigError
 from hylo_core.batch.factories import Factory
 from hylo_core.protocol.errors import unknown
 from hylo_gym.config import KEYWORDS, EnvConfig
-from hylo_gym.datasets import stored as bits
 from hylo_gym.datasets.database import Database, Place
 from hylo_gym.datasets.filming import film
 from hylo_gym.datasets.header import IMAGE, PRIVILEGED
@@ -21,7 +20,7 @@ from hylo_gym.datasets.opening import open_env, open_recording
 from hylo_gym.datasets.selection import select
 from hylo_gym.datasets.simulating import Difference, Simulation
 from hylo_gym.datasets.stage import Stage
-from hylo_gym.datasets.stored import StoredEpisode
+from hylo_gym.datasets.stored import SUCCESS, TERMINATED, TRUNCATED, StoredEpisode
 from hylo_gym.datasets.trajectory import Trajectory, paid_by_term
 from hylo_gym.datasets.trusting import OF_THE_VIEW, check_tasks, config_of
 from hylo_gym.interfaces.observations import ObservationFormat
@@ -69,7 +68,8 @@ class Replay(Sequence[Trajectory]):
         return config_of(self.file, self._id, self._keywords, self._trust)
 
     def _refuse_other_physics(self, config: EnvConfig) -> None:
-        stored = self.file.origin.plan.keywords
+        defaults = {name: each.default for name, each in config.entry.parameters().items()}
+        stored = {"backend": "cpu", **defaults, **self.file.origin.plan.keywords}
         for name, value in config.identity().items():
             is_new = name in self._keywords and stored.get(name) != value
             if is_new and not (self.simulates or name in OF_THE_VIEW):
@@ -169,7 +169,9 @@ class Replay(Sequence[Trajectory]):
             self.view.join(stored["observation"], self._images(stored)),
             stored["action"][1:],
             self._reweighted(stored, task) if self._weights else stored["reward"][1:],
-            *(ending & bit != 0 for bit in (bits.TERMINATED, bits.TRUNCATED, bits.SUCCESS)),
+            ending & TERMINATED != 0,
+            ending & TRUNCATED != 0,
+            ending & SUCCESS != 0,
             difference,
             self._privileged_state(stored) if self._privileged else None,
         )

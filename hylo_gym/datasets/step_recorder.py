@@ -89,7 +89,7 @@ class StepRecorder:
         return StoredEpisode(self.contents, episode, said, reason, rows.T.copy(), blobs)
 
     def _hidden_columns(self) -> dict[str, np.ndarray]:
-        simulator, columns = self._batch.simulator, {}
+        simulator, columns = self._batch.simulator, dict[str, np.ndarray]()
         if self._spec.capabilities.privileged_state:
             columns |= {
                 PRIVILEGED + key: rows for key, rows in simulator.privileged_state().items()

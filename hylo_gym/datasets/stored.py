@@ -58,8 +58,8 @@ class StoredEpisode:
         data = unpack(packed)
         start = data.index(b"\n") + 1
         *fields, instruction, reason = json.loads(data[:start])
-        episode, planes = Episode(*fields), np.frombuffer(data, np.uint8, offset=start)
-        planes = planes.reshape(contents.row_type.itemsize, episode.length + 1)
+        episode, flat = Episode(*fields), np.frombuffer(data, np.uint8, offset=start)
+        planes = flat.reshape(contents.row_type.itemsize, episode.length + 1)
         return cls(contents, episode, instruction, reason, planes, blobs)
 
 

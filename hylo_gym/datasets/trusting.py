@@ -11,7 +11,15 @@ from hylo_gym.datasets.opening import RecordingFile
 from hylo_gym.registry import entries
 
 OF_THE_VIEW = ("cameras", "obs_mode")  # they name no file and no code, and change no episode
-_FIXED = ("task", "max_episode_steps", "terminate_on_success", "render_mode", "autoreset_mode")
+_FIXED = (
+    "task",
+    "params",
+    "reward_weights",
+    "max_episode_steps",
+    "terminate_on_success",
+    "render_mode",
+    "autoreset_mode",
+)
 
 
 def config_of(

@@ -21,6 +21,8 @@ from hylo_core.batch.checks import as_numbers
 from hylo_core.protocol.batches import REWARD_PREFIX, any_true, objects
 from hylo_core.protocol.errors import field_problems, unknown
 from hylo_gym.config import EnvConfig
+from hylo_gym.interfaces.array_conversion import teach_array_conversion
+from hylo_gym.interfaces.live_settings import ChangedParams
 from hylo_gym.interfaces.observations import ObservationFormat
 from hylo_wrappers.hooks import Reporter, TaskSource
 from hylo_wrappers.task_sources import OneTask
@@ -33,7 +35,9 @@ class Driver:
         self.batch = config.open(batch_size)
         tasks, spec = config.tasks(self.batch), self.batch.spec()
         self.task = config.chosen_task(tasks)
-        self.batch.check_task(self.task)
+        self.params = ChangedParams(config.changed_params())
+        self.batch.check_task(self.params.of_task(self.task))
+        teach_array_conversion()
         self.format = ObservationFormat(spec, self.batch.details(), config.obs_mode, config.cameras)
         self.description = self.format.describe(tasks)
         self.task_source: TaskSource = OneTask(self.task)
@@ -61,7 +65,10 @@ class Driver:
         for row, seed in enumerate(seeds or ()):
             if seed is not None:
                 slot_seeds[row], episodes[row] = seed, 0
-        chosen = self.task_source(slot_seeds, episodes) if tasks is None else TaskArray.of(tasks)
+        if tasks is None:
+            self.params.apply(chosen := self.task_source(slot_seeds, episodes))
+        else:
+            chosen = TaskArray.of(tasks)
         observation = self.batch.reset_batch(chosen, slots)
         self._seeds[slots], self._episodes[slots] = slot_seeds, episodes + np.uint64(1)
         if None in (said := observation.instruction.tolist()):  # an env needn't repeat its task's

@@ -13,6 +13,7 @@ from hylo_core.batch.single import NO_EPISODE
 from hylo_core.protocol.batches import row_of
 from hylo_core.protocol.contracts import check_seed
 from hylo_gym.interfaces.driver import Driver, check_options, read_task, reset_info
+from hylo_gym.interfaces.live_settings import LiveSettings
 from hylo_gym.interfaces.rendering import RENDER_MODES, Rendering
 from hylo_gym.interfaces.time_limit import take_limit_from_make
 from hylo_gym.registry.entries import UsualHorizon, from_gym_spec
@@ -25,7 +26,7 @@ class ResetNeededError(EpisodeError, gym.error.ResetNeeded):
     """Raised by a step without a running episode. Handlers for either library catch it."""
 
 
-class Env(gym.Env[Any, Any]):
+class Env(LiveSettings, gym.Env[Any, Any]):
     """Any hylo-gym environment. `gymnasium.make` builds it; docs/keywords.md has the keywords."""
 
     # `gymnasium.make` reads the class's modes. Each instance declares those that it really has.
@@ -45,10 +46,8 @@ class Env(gym.Env[Any, Any]):
         self.metadata = self._rendering.metadata()
         self.render_mode = config.render_mode
 
-    @property
-    def _max_episode_steps(self) -> int:
-        """The horizon, under the name by which libraries ask Gymnasium's TimeLimit for it."""
-        return self._driver.batch.horizon_of(self._driver.task)
+    # The name by which libraries ask Gymnasium's TimeLimit for the horizon.
+    _max_episode_steps = LiveSettings.max_episode_steps
 
     @property
     def spec(self) -> GymSpec | None:
@@ -57,7 +56,7 @@ class Env(gym.Env[Any, Any]):
 
     @spec.setter
     def spec(self, spec: GymSpec | None) -> None:
-        steps = self._max_episode_steps
+        steps = self.max_episode_steps
         steps = steps if self._is_limited else UsualHorizon(steps)
         self._spec = spec and copy.replace(spec, max_episode_steps=steps)
 

@@ -29,4 +29,5 @@ def make_native(
 
 def tasks(name: Factory = NO_FACTORY, **keywords: Any) -> list[TaskSpec]:
     """Return the TaskSpecs of the environment with this name or id."""
-    return [task.model_copy(deep=True) for task in configure(name, keywords).tasks()]
+    config = configure(name, keywords)
+    return [task.with_params(**config.changed_params()) for task in config.tasks()]

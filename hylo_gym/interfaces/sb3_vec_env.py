@@ -115,6 +115,10 @@ class VecEnv(sb3.VecEnv):
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         owner, base = self._owner(attr_name), self.vector_env.unwrapped
         slots = list(self._get_indices(indices))
+        if not self.has_attr(attr_name):
+            raise AttributeError(
+                f"Nothing in {self.vector_env} has {attr_name!r}, or would read it."
+            )
         if owner is None and isinstance(base, SyncVectorEnv):
             for slot in slots:
                 base.envs[slot].set_wrapper_attr(attr_name, value)
@@ -123,7 +127,7 @@ class VecEnv(sb3.VecEnv):
         elif owner is None and isinstance(base, AsyncVectorEnv):
             base.set_attr(attr_name, [value] * self.num_envs)
         else:
-            setattr(owner or self.vector_env, attr_name, value)
+            setattr(owner, attr_name, value)
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any

@@ -14,6 +14,7 @@ from hylo_core.protocol.contracts import check_seed
 from hylo_gym.config import EnvConfig
 from hylo_gym.interfaces.driver import Driver, check_options, read_task, reset_info, step_info
 from hylo_gym.interfaces.env import ResetNeededError
+from hylo_gym.interfaces.live_settings import LiveSettings
 from hylo_gym.interfaces.rendering import Rendering
 from hylo_gym.interfaces.time_limit import users_limit
 from hylo_gym.registry.entries import from_gym_spec
@@ -23,7 +24,7 @@ from hylo_wrappers.vector_info import with_masks, with_rows
 type Seeds = int | Sequence[int | None] | None
 
 
-class VectorEnv(gym.vector.VectorEnv[Any, Any, np.ndarray]):
+class VectorEnv(LiveSettings, gym.vector.VectorEnv[Any, Any, np.ndarray]):
     """`num_envs` slots, with the results that `SyncVectorEnv` would give for as many Envs."""
 
     def __init__(self, num_envs: int, env_config: EnvConfig | None = None, **keywords: Any) -> None:

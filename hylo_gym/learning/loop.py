@@ -4,7 +4,7 @@ import contextlib
 import math
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import torch
@@ -39,7 +39,7 @@ class TrainingLoop(BaseCallback):
         self._folder, self._record, self._total = folder, record, recipe.steps
         self._progress, self._success = progress, math.nan
 
-    def learn(self, model: PPO | SAC, venv: VecEnv) -> None:
+    def learn(self, model: PPO | SAC, venv: VecEnv, others: Sequence[BaseCallback]) -> None:
         require("tensorboard", "sb3")
         record, self.model = self._record, model
         batch = venv.vector_env.unwrapped.native  # type: ignore[attr-defined]
@@ -51,7 +51,7 @@ class TrainingLoop(BaseCallback):
             shutil.rmtree(self._folder / runs.LOG_FOLDER, ignore_errors=True)
         board = TensorBoardOutputFormat(str(self._folder / runs.LOG_FOLDER))
         model.set_logger(Logger(None, [board]))
-        callbacks = [self, UpdateStatistics()] if isinstance(model, PPO) else [self]
+        callbacks = [self, *[UpdateStatistics()] * isinstance(model, PPO), *others]
         with _one_torch_thread(), handling(STOPS, self._ask_to_stop), contextlib.closing(board):
             self._save(interrupted=True)
             left = self._total - model.num_timesteps

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -18,11 +19,14 @@ from hylo_gym.interfaces.sb3_vec_env import VecEnv
 from hylo_gym.interfaces.vector_env import VectorEnv
 from hylo_gym.learning.recipes import AnyRecipe, SacRecipe
 from hylo_gym.learning.standardise import Standardise
+from hylo_gym.policies.makers import Maker
 from hylo_wrappers.task_files import Tasks, choose_tasks
 from hylo_wrappers.task_sampler import TaskSampler
 
 
-def make_training_env(config: EnvConfig, recipe: AnyRecipe, tasks: Tasks | None = None) -> VecEnv:
+def make_training_env(
+    config: EnvConfig, recipe: AnyRecipe, tasks: Tasks | None = None, wrappers: Sequence[Maker] = ()
+) -> VecEnv:
     config.refuse("Training chooses how its slots are reset", "autoreset_mode")
     config = copy.replace(config, autoreset_mode="SameStep").with_reward_terms()
     envs: Any = VectorEnv(recipe.slots, config)
@@ -38,6 +42,8 @@ def make_training_env(config: EnvConfig, recipe: AnyRecipe, tasks: Tasks | None 
             for task in choose_tasks(tasks, own, "train", batch.check_task)
         ]
         envs = TaskSampler(envs, shortened)
+    for wrapper in wrappers:
+        envs = wrapper.load()(envs)
     return VecEnv(envs)
 
 

@@ -5,11 +5,12 @@ import functools
 import os
 import pickle
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from stable_baselines3 import PPO, SAC
+from stable_baselines3.common.callbacks import BaseCallback
 
 from hylo_core import ConfigError, EnvironmentFault
 from hylo_core.batch.factories import Factory
@@ -21,7 +22,9 @@ from hylo_gym.learning.devices import build_on
 from hylo_gym.learning.loop import ShowTraining, TrainingLoop
 from hylo_gym.learning.models import make_model, make_training_env
 from hylo_gym.learning.recipes import read_recipe, registered_settings
+from hylo_gym.learning.schedule import Schedule, read_schedule
 from hylo_gym.policies import runs
+from hylo_gym.policies.makers import Maker
 from hylo_gym.policies.saved_models import keywords_for, load_model
 from hylo_gym.registry.entries import configure, resolve
 
@@ -34,12 +37,16 @@ def train(
     out: str | os.PathLike[str] | None = None,
     tasks: str | os.PathLike[str] | None = None,
     settings: Mapping[str, Any] | None = None,
+    schedule: Mapping[int, Mapping[str, Any]] | None = None,
+    wrappers: Sequence[Any] = (),
+    callbacks: Sequence[Any] = (),
     device: str = "auto",
     progress: ShowTraining = lambda *_: None,
     **keywords: Any,
 ) -> Path:
     """Train, and return the run's folder. `settings` change the id's recipe.
 
+    docs/training.md describes `schedule`, `wrappers` and `callbacks`.
     `device` is torch's name for where the networks learn. "auto" takes a GPU if that is quicker.
     An env that has a `device` keyword of its own, as Isaac Lab's do, gets the same one.
     """
@@ -64,11 +71,18 @@ def train(
         tasks=tasks,
         tasks_digest=runs.digest_of(tasks),
         recipe=recipe.model_dump(mode="json", exclude={"keywords"}),
+        schedule=read_schedule(schedule or {}),
+        wrappers=[Maker.of(each) for each in wrappers],
+        callbacks=[Maker.of(each) for each in callbacks if not isinstance(each, BaseCallback)],
+        callback_objects=[type(each).__name__ for each in _objects(callbacks)],
     )
     with contextlib.ExitStack() as held:
-        with contextlib.closing(make_training_env(config, recipe, record.tasks)) as venv:
+        with contextlib.closing(
+            make_training_env(config, recipe, record.tasks, record.wrappers)
+        ) as venv:
             # The folder comes last, so that a mistake in the settings leaves none behind.
             model = build_on(device, functools.partial(make_model, venv, recipe, seed))
+            plan = Schedule(record.schedule, venv.vector_env.unwrapped, recipe.steps)
             with tempfile.TemporaryDirectory() as models:
                 record.recipe["keywords"] = runs.store_keywords(kept, Path(models))
                 claim = runs.claim_folder(Path(out) if out else None, record)
@@ -78,7 +92,9 @@ def train(
                     file.move_into(folder)
             if record.steps:
                 model = _load(folder, venv, device)
-            TrainingLoop(folder, record, recipe, progress).learn(model, venv)
+            _learn(
+                TrainingLoop(folder, record, recipe, progress), model, venv, plan, record, callbacks
+            )
         return _hold_out(id, keywords, folder, record, model)
 
 
@@ -88,18 +104,25 @@ def resume(
     progress: ShowTraining = lambda *_: None,
     *,
     device: str = "auto",
+    callbacks: Sequence[BaseCallback] = (),
     **place: Any,
 ) -> Path:
     """Go on with a run, to the end of its recipe or to a total of `steps`.
 
-    `place` holds keywords that say where the env runs, such as `workers` or `url`.
+    `place` holds keywords that say where the env runs, such as `workers` or `url`. `callbacks` are
+    those that `train` was given as objects, which a run can't keep.
     """
     with sole_writer(Path(folder, runs.RECORD_FILE)):
-        return _resume(Path(folder), steps, progress, device, place)
+        return _resume(Path(folder), steps, progress, device, callbacks, place)
 
 
 def _resume(
-    folder: Path, steps: int | None, progress: ShowTraining, device: str, place: Mapping[str, Any]
+    folder: Path,
+    steps: int | None,
+    progress: ShowTraining,
+    device: str,
+    callbacks: Sequence[BaseCallback],
+    place: Mapping[str, Any],
 ) -> Path:
     record = runs.read_record(folder)
     recipe = read_recipe(record.algorithm, record.recipe | ({"steps": steps} if steps else {}))
@@ -109,17 +132,42 @@ def _resume(
         raise ConfigError(f"A run resumes with its own settings, so {min(changed)} can't change.")
     if record.tasks_digest and record.tasks_digest != runs.digest_of(record.tasks):
         raise ConfigError(f"{record.tasks} has changed since this run began. Put it back first.")
+    if [type(each).__name__ for each in callbacks] != record.callback_objects:
+        raise ConfigError(
+            f"This run was given the callback objects {record.callback_objects}. Pass the same to "
+            "hylo_gym.sb3.resume, as callbacks."
+        )
     record.recipe, record.heldout = recipe.model_dump(mode="json"), None
     needed = keywords_for(load_model(folder / runs.MODEL_FILE)) if record.steps else {}
     keywords = needed | runs.read_keywords(folder) | dict(place)
     config = configure(record.environment, keywords)
-    with contextlib.closing(make_training_env(config, recipe, record.tasks)) as venv:
+    with contextlib.closing(
+        make_training_env(config, recipe, record.tasks, record.wrappers)
+    ) as venv:
         if record.steps:
             model = _load(folder, venv, device)
         else:
             model = build_on(device, functools.partial(make_model, venv, recipe, record.seed))
-        TrainingLoop(folder, record, recipe, progress).learn(model, venv)
+        plan = Schedule(record.schedule, venv.vector_env.unwrapped, recipe.steps)
+        _learn(TrainingLoop(folder, record, recipe, progress), model, venv, plan, record, callbacks)
     return _hold_out(record.environment, keywords, folder, record, model)
+
+
+def _objects(callbacks: Sequence[Any]) -> list[BaseCallback]:
+    return [each for each in callbacks if isinstance(each, BaseCallback)]
+
+
+def _learn(
+    loop: TrainingLoop,
+    model: PPO | SAC,
+    venv: VecEnv,
+    schedule: Schedule,
+    record: runs.Record,
+    given: Sequence[Any],
+) -> None:
+    schedule.catch_up(model.num_timesteps)  # before the first reset
+    made = [each.load()() for each in record.callbacks]
+    loop.learn(model, venv, [schedule, *made, *_objects(given)])
 
 
 def _load(folder: Path, venv: VecEnv, device: str) -> PPO | SAC:
@@ -138,7 +186,8 @@ def _load(folder: Path, venv: VecEnv, device: str) -> PPO | SAC:
 def _hold_out(
     id: Factory, keywords: Mapping[str, Any], folder: Path, record: runs.Record, model: PPO | SAC
 ) -> Path:
-    report = evaluate(id, model, record.recipe["held_out_episodes"], tasks=record.tasks, **keywords)
+    episodes, wrappers = record.recipe["held_out_episodes"], [w.load() for w in record.wrappers]
+    report = evaluate(id, model, episodes, tasks=record.tasks, wrappers=wrappers, **keywords)
     if report.unfinished:
         raise EnvironmentFault(f"The held-out episodes didn't all finish. Resume {folder}.")
     record.format = 2

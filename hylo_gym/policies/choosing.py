@@ -30,6 +30,7 @@ class Choice:
     keywords: Mapping[str, Any] = field(default_factory=dict)  # of the env that it was trained on
     # What else tells it from another of that name, unless the name holds a digest of its weights.
     identify: Callable[[], str | None] | None = None
+    wrappers: tuple[Callable[..., Any], ...] = ()  # that it was trained under
 
 
 def choose_policy(policy: Any, resources: contextlib.ExitStack) -> Choice:
@@ -86,7 +87,9 @@ def _saved(path: Path) -> Choice:
     is_a_run = file.with_name(runs.RECORD_FILE).exists()
     policy = load_policy(file, is_a_run)
     keywords = runs.read_keywords(file.parent) if is_a_run else {}
-    return _of_model(file.name, policy, keywords)
+    makers = runs.read_record(file.parent).wrappers if is_a_run else []
+    choice = _of_model(file.name, policy, keywords)
+    return copy.replace(choice, wrappers=tuple(each.load() for each in makers))
 
 
 def _of_model(name: str, policy: Any, keywords: dict[str, Any]) -> Choice:

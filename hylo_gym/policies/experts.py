@@ -58,6 +58,7 @@ def expert_for(config: EnvConfig, task: TaskSpec | None = None) -> ExpertPolicy:
         raise CapabilityError(f"{config.entry.name} has no expert. Name one when you register it.")
     with contextlib.closing(config.open(1)) as batch:
         spec, task = batch.spec(), task or config.chosen_task(config.tasks(batch))
+    task = task.with_params(**config.changed_params())
     kind = load(solver)
     wanted = list(signature_of(kind).parameters)[2:]  # such as the robot
     given = {name: value for name, value in config.keywords().items() if name in wanted}

@@ -9,13 +9,14 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, NonNegativeInt, ValidationError
 from pydantic_core import to_jsonable_python
 
 from hylo_core import ConfigError
 from hylo_core.formats.files import HIDDEN, naming_failures, sole_writer, write_whole
 from hylo_core.protocol.errors import field_problems
 from hylo_core.remote.placement import Placement
+from hylo_gym.policies.makers import Maker
 from hylo_gym.runtimes.versions import package_versions
 
 MODEL_FILE, RECORD_FILE = "model.zip", "run.json"
@@ -43,6 +44,10 @@ class Record(BaseModel):
     tasks: str | None = None  # "all", or a task file
     tasks_digest: str | None = None
     recipe: dict[str, Any]
+    schedule: dict[NonNegativeInt, dict[str, Any]] = {}  # params, by the step from which they hold
+    wrappers: list[Maker] = []
+    callbacks: list[Maker] = []
+    callback_objects: list[str] = []  # the classes of those that were given ready-made
     steps: int = 0
     training_seconds: float = 0
     interrupted: bool = False
@@ -54,7 +59,18 @@ class Record(BaseModel):
 
     def settings(self) -> dict[str, Any]:
         return self.model_dump(
-            include={"environment", "algorithm", "seed", "tasks_digest", "tasks", "recipe"}
+            include={
+                "environment",
+                "algorithm",
+                "seed",
+                "tasks_digest",
+                "tasks",
+                "recipe",
+                "schedule",
+                "wrappers",
+                "callbacks",
+                "callback_objects",
+            }
         )
 
 

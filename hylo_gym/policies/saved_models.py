@@ -11,9 +11,11 @@ from gymnasium import spaces
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.save_util import load_from_pkl
+from stable_baselines3.common.vec_env import VecEnvWrapper, VecFrameStack, VecNormalize
 
 from hylo_core import ConfigError
 from hylo_core.batch.factories import load
+from hylo_wrappers.history import Stack
 
 # By the module of the policy's class. Any algorithm that shares a policy predicts alike.
 _ALGORITHMS = {
@@ -43,6 +45,7 @@ class ModelPolicy:
         self, model: BaseAlgorithm, normaliser: Any = None, is_a_run: bool = False
     ) -> None:
         self._model, self._normaliser = model, normaliser or model.get_vec_normalize_env()
+        self._layers = _layers_of(model.get_env()) if normaliser is None else [normaliser]
         self._state: Any = None
         self.keywords = keywords_for(model)
         if not (self._normaliser or is_a_run):
@@ -54,8 +57,14 @@ class ModelPolicy:
         return self._model, statistics
 
     def __call__(self, observations: Any, starts: np.ndarray, instructions: Any = ()) -> np.ndarray:
-        if self._normaliser:
-            observations = self._normaliser.normalize_obs(observations)
+        for layer in self._layers:
+            if isinstance(layer, Stack):
+                layer.push(observations, True, starts)
+                observations = layer.read()
+            else:
+                _check_shapes(observations, layer.observation_space)
+                observations = layer.normalize_obs(observations)
+        _check_shapes(observations, self._model.observation_space)
         state = None if np.all(starts) else self._state
         try:
             actions, self._state = self._model.predict(
@@ -64,6 +73,36 @@ class ModelPolicy:
         except (ValueError, AssertionError) as error:
             raise ConfigError(f"The model was trained on other observations. {error}") from error
         return actions
+
+
+def _layers_of(venv: Any) -> list[Any]:
+    """Return what stood between a model and its env's observations, innermost first."""
+    layers: list[Any] = []
+    while isinstance(venv, VecEnvWrapper):
+        if isinstance(venv, VecNormalize):
+            layers.insert(0, venv)
+        elif isinstance(venv, VecFrameStack):
+            stacked, single = (spaces.flatdim(each.observation_space) for each in (venv, venv.venv))
+            layers.insert(0, Stack(stacked // single))
+        venv = venv.venv
+    return layers
+
+
+def _check_shapes(observations: Any, space: spaces.Space[Any]) -> None:
+    if isinstance(space, spaces.Dict) != isinstance(observations, dict):
+        return  # the model's own error says so
+    for key, part in space.items() if isinstance(space, spaces.Dict) else [(..., space)]:
+        given = observations.get(key) if isinstance(observations, dict) else observations
+        if given is not None and (wanted := spaces.flatdim(part)) != (size := np.size(given[0])):
+            steps, rest = divmod(wanted, size)
+            stacked = (
+                f" If it was trained under VecFrameStack, pass --history {steps}, or "
+                f"wrappers=[functools.partial(History, steps={steps})], or the model with its env."
+            )
+            raise ConfigError(
+                f"The model was trained on other observations: {wanted} values, where this env "
+                f"gives {size}.{'' if rest else stacked}"
+            )
 
 
 def normaliser_of(file: Path) -> Path | None:

@@ -41,7 +41,8 @@ _ARM_TASKS: dict[str, tuple[str, int, Mapping[str, Any]]] = {
     "OpenDrawer": ("open_drawer", 100, {"steps": 1_000_000}),
     "PegInsert": ("peg_insert", 150, {}),
 }
-_STRICTER_IN_V1 = {"OpenDrawer": "OpenDrawerByHandle"}
+# Where -v1 has a stricter rule: its class, and further changes to the recipe.
+_STRICTER_IN_V1 = {"OpenDrawer": ("OpenDrawerByHandle", {"steps": 3_000_000})}
 # Not among PointReach's own tasks: a sixth would change what its released ids play under "all".
 _PUSH_FROM_AFAR = {
     "id": "testing/reach_push",
@@ -70,11 +71,12 @@ def register_builtin_environments() -> None:
             ids={f"hylo/{title}-v0": (f"mujoco/{module}", UsualHorizon(horizon))},
             recipe=recipe,
         )
+        kind, further = _STRICTER_IN_V1.get(title, (title, {}))
         register(
             f"mujoco.{module}_v1",
-            f"{path}:{_STRICTER_IN_V1.get(title, title)}",
+            f"{path}:{kind}",
             ids={f"hylo/{title}-v1": (0, UsualHorizon(horizon))},
-            recipe=recipe,
+            recipe=recipe | further,
             revision=1,
         )
     register(

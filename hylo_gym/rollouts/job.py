@@ -29,6 +29,7 @@ from hylo_wrappers.task_sampler import TaskSampler
 
 MAX_EPISODES = 10**7
 _ATTEMPTS = 3
+_IN_THE_TASKS = ("task", "params", "reward_weights", "max_episode_steps")  # so not in the keywords
 type ShowProgress = Callable[[int, int], None]  # of the episodes that are done, and their total
 
 
@@ -61,6 +62,7 @@ class Job:
             )
         self._choice = choose_policy(policy, resources)
         config = configure(id, {**self._choice.keywords, **keywords})
+        wrappers = (*self._choice.wrappers, *wrappers)
         self.config = config.with_reward_terms() if self.reads_reward_terms else config
         slots = min(config.usual_slots if num_envs is None else num_envs, episodes)
         envs = resources.enter_context(contextlib.closing(VectorEnv(slots, self.config)))
@@ -72,8 +74,7 @@ class Job:
         self._tasks = _choose_tasks(self._envs, tasks, split)
         self.plan = Plan(
             environment=self.batch.spec().name,
-            # The plan's tasks say what these two did.
-            keywords=copy.replace(config, task=None, max_episode_steps=None).identity(),
+            keywords=copy.replace(config, **dict.fromkeys(_IN_THE_TASKS)).identity(),
             tasks=tuple(
                 task.model_copy(update={"max_steps": self.batch.horizon_of(task)})
                 for task in self._tasks
@@ -179,4 +180,4 @@ def _choose_tasks(envs: Any, tasks: Tasks | None, split: str) -> tuple[TaskSpec,
         raise ConfigError("The TaskSampler lacks some of `tasks`. Name the tasks in one place.")
     if len({task.id for task in chosen}) < len(chosen):
         raise ConfigError("Each task of an evaluation needs an id of its own.")
-    return chosen
+    return tuple(map(base.hooks.params.of_task, chosen))

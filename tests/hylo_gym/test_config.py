@@ -27,6 +27,8 @@ POINT = "hylo/PointReach-v0"
 # A value for every keyword. Those that would start another process are tested in tests/hylo_core.
 GIVEN = {
     "task": 0,
+    "params": {"goal": [0.1, 0.2]},
+    "reward_weights": {"distance": 2},
     "max_episode_steps": 3,
     "terminate_on_success": False,
     "obs_mode": "dict",
@@ -61,7 +63,8 @@ NEVER_VALID = {
     "url",
     "command",
 }
-OF_GYMNASIUM = {"task", "obs_mode", "render_mode", "autoreset_mode"}
+PARAMS = {"params", "reward_weights"}
+OF_GYMNASIUM = {*PARAMS, "task", "obs_mode", "render_mode", "autoreset_mode"}
 SMALL = {
     "steps": 4,
     "slots": 2,
@@ -108,9 +111,13 @@ ENTRY_POINTS = {
     "record": (lambda **k: hylo_gym.record(POINT, "expert", 1, out="r", **k), set()),
     "play": (lambda **k: hylo_gym.play(POINT, "expert", 1, video="v.mp4", size=16, **k), set()),
     "train": (lambda **k: hylo_gym.sb3.train(POINT, settings=SMALL, **k), {"autoreset_mode"}),
-    "Replay": (replay, OF_GYMNASIUM - {"obs_mode"} | {"max_episode_steps", "terminate_on_success"}),
+    "Replay": (
+        replay,
+        OF_GYMNASIUM - {"obs_mode", "reward_weights"}
+        | {"max_episode_steps", "terminate_on_success"},
+    ),
     "serve": (launch_a_server, OF_GYMNASIUM | {"max_episode_steps"}),
-    "check": (command("check"), OF_GYMNASIUM | {"max_episode_steps"}),
+    "check": (command("check"), OF_GYMNASIUM - PARAMS | {"max_episode_steps"}),
     "eval": (command("eval", "--policy", "idle", "--episodes", "1"), set()),
 }
 
@@ -137,6 +144,8 @@ def test_the_identity_leaves_out_only_what_changes_no_result():
     valid = {name: value for name, value in GIVEN.items() if name not in NEVER_VALID}
     assert configure("hylo/PickCube-v0", valid | {"control_mode": "joint_pos"}).identity() == {
         "task": 0,
+        "params": {"goal": [0.1, 0.2]},
+        "reward_weights": {"distance": 2},
         "max_episode_steps": 3,
         "terminate_on_success": False,
         "obs_mode": "dict",

@@ -46,6 +46,7 @@ STACKS = {
     "privileged": [w.PrivilegedObservation],
     "privileged info": [partial(w.PrivilegedObservation, keys=["joint_target"], into="info")],
     "lerobot": [w.LeRobotObservation],
+    "history": [partial(w.History, steps=3)],
     "named": [w.NamedActions],
     "adapted": [partial(w.AdaptActions, source=ANGLES)],
     "discrete": [partial(w.DiscreteActions, mask=only_forwards)],
@@ -128,7 +129,8 @@ def test_it_is_described_and_copied_whole(stack, make, clone):
     assert description.action_space == getattr(env, "single_action_space", env.action_space)
     observation, _ = env.reset(seed=0)
     for key, shape in description.spec.observation.state.items():
-        assert description.read(observation, key).shape[-1:] == shape
+        if description.observations_changed_by != "History":  # which has no such key any more
+            assert description.read(observation, key).shape[-1:] == shape
     twin, actions = clone(env), env.action_space.sample()
     assert_same([twin.step(actions), twin.reset()], [env.step(actions), env.reset()])
 

@@ -55,6 +55,12 @@ class Wrapper(gym.utils.RecordConstructorArgs):
         """Return the action for the wrapped env."""
         return action
 
+    def remember(self, observation: Any, moved: np.ndarray, starts: np.ndarray) -> None:
+        """See an observation before `transform_observation` does, for a wrapper with a memory.
+
+        Both masks are `(n,)`: the slots in which it is new, and those in which it is a first one.
+        """
+
     def transform_observation(self, observation: Any, info: dict[str, Any]) -> Any:
         """Return the observation for the caller. Final ones pass first, and the live one last."""
         return observation

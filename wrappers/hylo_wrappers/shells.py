@@ -14,7 +14,7 @@ from hylo_wrappers.description import layers, needs_dict_infos
 from hylo_wrappers.trees import as_batch_of_one, put, scatter, take
 from hylo_wrappers.vector_info import add_rows
 
-_ONLY_SLOT = np.ones(1, bool)
+_ONLY_SLOT, _NO_SLOT = np.ones(1, bool), np.zeros(1, bool)
 
 
 @dataclass(slots=True)
@@ -47,11 +47,13 @@ class EnvShell(gym.Wrapper[Any, Any, Any, Any]):
         observation, info = self.env.reset(seed=seed, options=options)
         self._due = False
         self.restart(_ONLY_SLOT)
+        self.remember(observation, _ONLY_SLOT, _ONLY_SLOT)
         return self.transform_observation(observation, info), info
 
     def step(self: Any, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         result = self.env.step(self.transform_action(action))
         observation, reward, terminated, truncated, info = result
+        self.remember(observation, _ONLY_SLOT, _ONLY_SLOT if self._due else _NO_SLOT)
         observation = self.transform_observation(observation, info)
         is_restart, self._due = self._due, self._autoresets and (terminated or truncated)
         if is_restart:
@@ -74,6 +76,7 @@ class VectorShell(VectorWrapper):
         self.batch_shape = (env.num_envs,)
         self._mode = env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
         self._due = np.zeros(env.num_envs, bool)  # the slots whose next step is an autoreset
+        self._everyone = np.ones(env.num_envs, bool)
 
     def set_spaces(self, observations: gym.Space[Any], actions: gym.Space[Any]) -> None:
         self.single_observation_space, self.single_action_space = observations, actions
@@ -89,6 +92,7 @@ class VectorShell(VectorWrapper):
         slots = np.ones(self.num_envs, bool) if mask is None else np.asarray(mask)
         self._due = self._due & ~slots
         self.restart(slots)
+        self.remember(observations, slots, slots)
         return self.transform_observation(observations, info), info
 
     def step(self: Any, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
@@ -96,7 +100,12 @@ class VectorShell(VectorWrapper):
         observations, rewards, terminated, truncated, info = result
         if not (self.changes_observations or self.reads_steps):
             return self.transform_observation(observations, info), *result[1:]
-        arrived = self._transform_final(observations, info) if "final_obs" in info else None
+        if "final_obs" in info:
+            arrived = self._transform_final(observations, info)
+            self.remember(observations, info["_final_obs"], info["_final_obs"])
+        else:
+            arrived = None
+            self.remember(observations, self._everyone, self._due)
         observations = self.transform_observation(observations, info)
         if self.reads_steps:
             seen, seen_info = (observations, info) if arrived is None else (arrived, _at_end(info))
@@ -112,6 +121,7 @@ class VectorShell(VectorWrapper):
             put(arrived, slot, info["final_obs"][slot])
         if self.changes_observations:
             seen_info = _at_end(info)
+            self.remember(arrived, self._everyone, self._due)
             arrived = self.transform_observation(arrived, seen_info)
             info["final_obs"] = scatter(take(arrived, slots), slots, self.num_envs)
             for taken_out in info["final_info"].keys() - seen_info.keys():

@@ -13,7 +13,7 @@ from hylo_wrappers.base import Wrapper
 from hylo_wrappers.description import AnyEnv, state_box
 from hylo_wrappers.hooks import hooks_below
 from hylo_wrappers.task_files import Tasks, choose_tasks
-from hylo_wrappers.task_sources import TaskMix
+from hylo_wrappers.task_sources import TaskMix, check_weights
 from hylo_wrappers.vector_info import latest
 
 
@@ -26,7 +26,7 @@ class TaskSampler(Wrapper):
     Args:
         tasks: TaskSpecs, the environment's own by id or index, or a task file. Default: all.
         split: "train", "validation" or "heldout".
-        weights: how often to draw each task. None takes them in turn. Assign to it at any time.
+        weights: how often to draw each task. None takes them in turn. Change it at any time.
         observe_task: add the index to the state, one-hot, as the key `task`.
     """
 
@@ -53,24 +53,13 @@ class TaskSampler(Wrapper):
 
     @property
     def weights(self) -> np.ndarray | None:
-        return None if self._mix.weights is None else self._mix.weights.copy()
+        return self._mix.weights
 
     @weights.setter
     def weights(self, weights: ArrayLike | None) -> None:
-        try:
-            values = None if weights is None else np.array(weights, float)
-        except TypeError, ValueError:
-            values = np.empty(0)  # refused below
-        if values is not None and not (
-            values.shape == (len(self.task_specs),)
-            and (values >= 0).all()
-            and 0 < values.sum() < np.inf
-        ):
-            raise ConfigError(
-                f"weights must be {len(self.task_specs)} finite numbers in the order of the tasks, "
-                f"none negative and not all zero, not {weights!r:.80}."
-            )
-        self._mix.weights = values
+        self._mix.weights = (
+            None if weights is None else check_weights(weights, len(self.task_specs))
+        )
 
     def set_weights(self, weights: ArrayLike | None) -> None:
         """The same as assigning to `weights`, for `env_method` and `call`."""
@@ -114,11 +103,19 @@ class _TaskIndex:
         if any_true(changed):
             self._scenarios[...] = batch.scenarios
             for slot in changed.nonzero()[0].tolist():
-                self._indices[slot] = self._place(self._scenarios[slot].spec)
+                scenario = self._scenarios[slot]
+                self._indices[slot] = self._place(scenario.base or scenario.spec)
         return self._indices.copy()
 
     def _place(self, spec: TaskSpec) -> int:
         place = self._places.get(spec.id, -1)
         if self._specs[place] is spec:
             return place
-        return self._specs.index(spec) if spec in self._specs else -1
+        if spec in self._specs:
+            return self._specs.index(spec)
+        # An evaluation hands over tasks that have the env's `params` in them already.
+        is_same = (
+            place >= 0
+            and spec.model_copy(update={"params": self._specs[place].params}) == self._specs[place]
+        )
+        return place if is_same else -1

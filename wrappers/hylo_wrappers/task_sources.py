@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from hylo_core import TaskArray, TaskSpec
+from hylo_core import ConfigError, TaskArray, TaskSpec
 from hylo_core.batch.seeds import derive, split_base, stream, unit_interval
 from hylo_core.batch.task_array import TaskInSplit
 from hylo_core.protocol.batches import objects
@@ -45,9 +46,24 @@ class TaskMix:
             choices, indices = indices % count, slot_seeds + episodes // count
         else:
             draws = unit_interval(derive(seeds, stream("task")))
-            totals = self.weights.cumsum()
+            # Checked again, since its owner may write into it.
+            totals = check_weights(self.weights, len(self._scenarios)).cumsum()
             choices = (totals / totals[-1]).searchsorted(draws, side="right")
         if self._base:  # an evaluation split is a numbered list, whose episode k has seed base + k
             indices = seeds % _SPLIT_SIZE
             seeds = self._base + indices
         return TaskArray(self._scenarios[choices], seeds, indices)
+
+
+def check_weights(weights: ArrayLike, count: int) -> np.ndarray:
+    """Return a float copy."""
+    try:
+        values = np.array(weights, float)
+    except TypeError, ValueError:
+        values = np.empty(0)  # refused below
+    if not (values.shape == (count,) and values.min() >= 0 and 0 < values.sum() < np.inf):
+        raise ConfigError(
+            f"weights must be {count} finite numbers in the order of the tasks, none negative and "
+            f"not all zero, not {weights!r:.80}."
+        )
+    return values

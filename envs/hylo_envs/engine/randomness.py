@@ -44,6 +44,25 @@ class Random:
         radius = np.sqrt(-2.0 * np.log(1.0 - self._next(size)))
         return radius * np.cos(math.tau * self._next(size))
 
+    def integers(self, low: int, high: int | None = None, size: int = 0) -> np.ndarray:
+        """Return whole numbers from `low` to `high - 1`. With one bound, they start at 0."""
+        low, high = (0, low) if high is None else (low, high)
+        if (
+            not (isinstance(low, int | np.integer) and isinstance(high, int | np.integer))
+            or low >= high
+        ):
+            raise ConfigError(f"integers needs two whole numbers that rise, not {low} and {high}.")
+        return (self._next(size) * (high - low)).astype(np.int64) + low
+
+    def choice(self, options: ArrayLike, size: int = 0, p: ArrayLike | None = None) -> np.ndarray:
+        """Return `(k,)` or `(k, size)` of `options`, with replacement. `p` has their weights."""
+        values = np.arange(options) if isinstance(options, int) else np.asarray(options)
+        weights = np.ones(len(values)) if p is None else np.asarray(p, float)
+        if weights.shape != (len(values),) or not ((weights >= 0).all() and weights.sum() > 0):
+            raise ConfigError("choice needs one or more options, and in p a weight for each.")
+        totals = weights.cumsum()
+        return values[(totals / totals[-1]).searchsorted(self._next(size), side="right")]
+
     def until(
         self, draw: Callable[[Random], np.ndarray], accept: Callable[[np.ndarray], np.ndarray]
     ) -> np.ndarray:
@@ -61,6 +80,11 @@ class Random:
         raise ConfigError(f"Random.until drew {_ATTEMPTS} times, and nothing was accepted.")
 
     def _next(self, size: int) -> np.ndarray:
+        if not isinstance(size, int | np.integer) or size < 0:
+            raise ConfigError(
+                f"size counts the values for each slot, so it is one number, not {size}. A draw "
+                "has a row for each slot anyway: size=25 gives the shape (k, 25)."
+            )
         count = size or 1
         if self._spare.shape[1] < count:
             first, self._hashed = self._hashed + 1, self._hashed + max(count, _BLOCK)

@@ -36,7 +36,7 @@ from hylo_envs.engine.rewards import RewardSum
 from hylo_envs.engine.specs import details_of, spec_of
 from hylo_envs.engine.task import Arrays, Outcome, Task
 from hylo_envs.engine.task_settings import TaskSettings
-from hylo_envs.engine.world import World
+from hylo_envs.engine.world import MEMORY, World
 
 _START_ATTEMPTS = 100
 _KEYWORDS = ("cameras", "threads", "backend", "reward_info")
@@ -67,7 +67,7 @@ class Engine(Simulator):
         self._reward_info = keywords.get("reward_info", False)
         self._predicates = Predicates(batch_size)
         self._instructions = objects(None, batch_size)
-        self._checked = False
+        self._checked = self._has_stepped = False
         # Constants with a row for each slot: NumPy is quickest on operands of one shape.
         self._no_text = objects("", batch_size)
         self._no_action = np.zeros((batch_size, *self.task.action.shape))
@@ -146,10 +146,13 @@ class Engine(Simulator):
             self._rewards.weights[group] = settings.reward_weights
             self._instructions[group] = scenario.spec.instruction
             self._predicates.assign(group, settings.predicate)
-            task.start(group, settings.params, Random(keys))
+            for run, params in settings.params.draw(keys):
+                task.start(group[run], params, Random(keys[run]))
         task.derive(slots)
+        world.settle()
         world.refresh(slots)
         if not self._checked:
+            world.check_model(for_good=False)
             check_declarations(task, self._no_action)
             self._checked = True
         state = task.observe()
@@ -179,6 +182,9 @@ class Engine(Simulator):
         errors = self.task.advance(self.world, moving)
         self.task.steps[...] = self.task.steps + self._one_step  # quicker than += for one slot
         self.task.after_physics()
+        if not self._has_stepped:
+            self.world.check_model(for_good=True)
+            self._has_stepped = True
         return errors
 
     def _report(
@@ -255,9 +261,15 @@ class Engine(Simulator):
                 self._load_named(slot, row)
                 is_exact[index] = False
             else:
-                snapshots.check_row(self._arrays, row)
-                snapshots.write_row(self._arrays, slot, row)
+                arrays = {
+                    k: v
+                    for k, v in self._arrays.items()
+                    if k in row or not k.startswith(f"world.{MEMORY}")
+                }
+                snapshots.check_row(arrays, row)
+                snapshots.write_row(arrays, slot, row)
         self.task.derive(slots)
+        self.world.settle()
         self.world.resume(slots[is_exact])
         self.world.refresh(slots[~is_exact])
 

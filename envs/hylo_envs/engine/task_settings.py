@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from hylo_core import TaskError, TaskSpec
 from hylo_core.protocol.errors import field_problems, unknown
 from hylo_envs.engine.predicates import CallablePredicate
+from hylo_envs.engine.ranges import RangedParams
 from hylo_envs.engine.task import Task, TaskParams
 
 
@@ -15,7 +16,7 @@ from hylo_envs.engine.task import Task, TaskParams
 class TaskSettings:
     """A TaskSpec, checked."""
 
-    params: TaskParams
+    params: RangedParams[TaskParams]
     reward_weights: np.ndarray  # in the order of the task's terms
     predicate: CallablePredicate | None  # None: the task's own rule
 
@@ -30,7 +31,8 @@ class TaskSettings:
                 f"{task.name} can't run the task {spec.id!r}. {error}"
             ) from error.__cause__
         weights = [
-            params.reward_weights.get(name, term.weight) for name, term in task.reward_terms.items()
+            params.lowest.reward_weights.get(name, term.weight)
+            for name, term in task.reward_terms.items()
         ]
         return cls(params, np.array(weights), predicate)
 
@@ -51,15 +53,15 @@ def _read_success(task: Task, spec: TaskSpec) -> CallablePredicate | None:
     return None
 
 
-def _read_params(task: Task, spec: TaskSpec) -> TaskParams:
+def _read_params(task: Task, spec: TaskSpec) -> RangedParams[TaskParams]:
     for key in spec.params:
         if key not in task.Params.model_fields:
             raise TaskError(unknown("params key", key, task.Params.model_fields))
     try:
-        params = task.Params.model_validate(spec.params)
+        params = RangedParams(task.Params, spec.params)
     except ValidationError as error:
         raise TaskError(f"In params, {field_problems(error)}.") from error
-    for name in params.reward_weights:
+    for name in params.lowest.reward_weights:
         if name not in task.reward_terms:
             raise TaskError(unknown("reward term", name, task.reward_terms))
     return params

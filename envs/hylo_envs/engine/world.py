@@ -4,6 +4,9 @@ import numpy as np
 
 from hylo_core import ConfigError
 
+# Begins the name of an array that a snapshot may lack, since a slot can go on without it.
+MEMORY = "memory."
+
 
 class KeepsLiveArrays:
     """Refuses `x.name = values` where `x.name[:] = values` was meant, which would do nothing."""
@@ -37,6 +40,12 @@ class World(KeepsLiveArrays):
 
     def clear(self, slots: np.ndarray) -> None:
         """Put `slots` in the model's default state, leaving nothing of their last episode."""
+
+    def settle(self) -> None:
+        """Bring what is derived from the model up to date, after a task has varied that."""
+
+    def check_model(self, for_good: bool) -> None:
+        """Refuse a task's write to the model that all slots share: so far, or also from now on."""
 
     def refresh(self, slots: np.ndarray) -> None:
         """Bring what is derived from the state up to date, after the state was written."""

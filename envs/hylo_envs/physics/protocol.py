@@ -13,7 +13,7 @@ class Physics(Protocol):
     five below. What the methods return is read-only, and describes the same instant as `qpos`.
     """
 
-    model: mujoco.MjModel
+    model: mujoco.MjModel  # only for reading
     qpos: np.ndarray
     qvel: np.ndarray
     ctrl: np.ndarray
@@ -29,11 +29,18 @@ class Physics(Protocol):
     def sensor(self, name: str) -> np.ndarray:
         """Return the `(n, size)` values of a sensor."""
 
+    def force_on(self, body: str) -> np.ndarray:
+        """Return a writable `(n, 3)` force in newtons, along the world's axes.
+
+        It pushes on the body's centre of mass until it is changed, or the episode ends.
+        """
+
     def vary(self, field: str) -> np.ndarray:
-        """Return a writable `(n, …)` field of `MjModel`, such as "body_mass".
+        """Return a writable `(n, …)` field of `MjModel`, such as "body_mass" or "opt.gravity".
 
         Resets and snapshots leave it alone: write it in `Task.derive`, from the task's arrays.
+        The engine works out whatever MuJoCo derives from it.
         """
 
     def derive_constants(self, slots: np.ndarray) -> None:
-        """Run `mj_setConst`, after varying a mass, an inertia or a size."""
+        """Do that at once. The engine does it anyway, before the physics next runs."""

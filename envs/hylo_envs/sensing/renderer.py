@@ -7,10 +7,8 @@ import mujoco
 import numpy as np
 
 from hylo_envs.sensing.canvas import Canvas
+from hylo_envs.sensing.drawn_model import POSE_FIELDS, DrawnModel
 from hylo_envs.sensing.gl import gl_thread
-
-POSE_FIELDS = ("qpos", "mocap_pos", "mocap_quat")
-FOLLOWED_FIELDS = ("geom_size", "geom_pos")  # in which the drawn geoms follow the simulated geoms
 
 
 class Renderer:
@@ -23,41 +21,33 @@ class Renderer:
         self._model, self._data = (
             (drawn_model, mujoco.MjData(drawn_model)) if drawn_model else self._slot
         )
-        self._geoms = shared_geoms(simulated, drawn_model) if drawn_model else None
+        self._drawn = DrawnModel(simulated, drawn_model) if drawn_model else None
         self._canvas = Canvas(self._model)
         self._canvas.options.flags[mujoco.mjtVisFlag.mjVIS_RANGEFINDER] = False
         self.close = self._canvas.close
 
     def render(
-        self, batch: Any, camera: str, width: int, height: int, slots: np.ndarray
+        self, physics: Any, camera: str, width: int, height: int, slots: np.ndarray
     ) -> np.ndarray:
         """Return `(len(slots), height, width, 3)` upright images."""
         view, frames = self._canvas.view(camera), np.empty((len(slots), height, width, 3), np.uint8)
 
         def draw() -> None:
             for frame, slot in zip(frames, slots.tolist(), strict=True):
-                self._load(batch, slot)
+                self._load(physics, slot)
                 mujoco.mj_fwdKinematics(self._model, self._data)  # a large batch keeps only states
                 frame[...] = self._canvas.draw(self._data, view, width, height)
 
         gl_thread.run(draw)  # one hand-over for the whole batch
         return frames
 
-    def _load(self, batch: Any, slot: int) -> None:
+    def _load(self, physics: Any, slot: int) -> None:
         model, data = self._slot
         # The slot's own sizes and colours. Copying is quicker than asking if it has any.
-        batch.get_model(slot, model)
-        batch.get_data(slot, data)
-        if self._geoms is not None:
-            simulated, drawn = self._geoms
-            for field in FOLLOWED_FIELDS:
+        physics.batch.get_model(slot, model)
+        physics.batch.get_data(slot, data)
+        if self._drawn:
+            for field, simulated, drawn in self._drawn.followed(physics.variations.fields):
                 getattr(self._model, field)[drawn] = getattr(model, field)[simulated]
             for field in POSE_FIELDS:
                 setattr(self._data, field, getattr(data, field))
-
-
-def shared_geoms(one: mujoco.MjModel, other: mujoco.MjModel) -> np.ndarray:
-    """Return the ids in `one`, and then in `other`, of the geoms that have the same name."""
-    names = (one.geom(index).name for index in range(one.ngeom))
-    others = np.array([mujoco.mj_name2id(other, mujoco.mjtObj.mjOBJ_GEOM, name) for name in names])
-    return np.array([np.flatnonzero(others >= 0), others[others >= 0]], int)

@@ -10,7 +10,7 @@ import warp as wp
 
 from hylo_envs.physics.warp.device import put_model, varied_fields
 from hylo_envs.sensing.canvas import camera_id
-from hylo_envs.sensing.renderer import FOLLOWED_FIELDS, POSE_FIELDS, shared_geoms
+from hylo_envs.sensing.drawn_model import POSE_FIELDS, DrawnModel
 
 _MAX_PIXELS = 2**25  # in one launch
 
@@ -20,14 +20,14 @@ class WarpRenderer:
 
     def __init__(self, simulated: mujoco.MjModel, drawn_model: mujoco.MjModel | None) -> None:
         self._model = drawn_model or simulated
-        self._geoms = shared_geoms(simulated, drawn_model) if drawn_model else None
+        self._drawn = DrawnModel(simulated, drawn_model) if drawn_model else None
         self._stage = functools.lru_cache(8)(functools.partial(_Stage, self._model))
 
     def render(
-        self, batch: Any, camera: str, width: int, height: int, slots: np.ndarray
+        self, physics: Any, camera: str, width: int, height: int, slots: np.ndarray
     ) -> np.ndarray:
         """Return `(len(slots), height, width, 3)` upright images."""
-        frames = np.empty((len(slots), height, width, 3), np.uint8)
+        batch, frames = physics.batch, np.empty((len(slots), height, width, 3), np.uint8)
         # A power of two, so that resets of any number of slots share a few stages.
         worlds = min(
             batch.nsim, 2 ** (len(slots) - 1).bit_length(), _MAX_PIXELS // (width * height)
@@ -35,7 +35,7 @@ class WarpRenderer:
         camera_index = camera_id(self._model, camera)
         for start in range(0, len(slots), worlds):
             part, shown = frames[start : start + worlds], np.resize(slots[start:], worlds)
-            own = self._own_fields(batch, shown)
+            own = self._own_fields(physics, shown)
             stage = self._stage(camera_index, width, height, worlds, tuple(own))
             for field, values in own.items():
                 getattr(stage.model, field).assign(values)
@@ -44,15 +44,16 @@ class WarpRenderer:
             part[...] = stage.draw()[: len(part)]
         return frames
 
-    def _own_fields(self, batch: Any, slots: np.ndarray) -> dict[str, np.ndarray]:
+    def _own_fields(self, physics: Any, slots: np.ndarray) -> dict[str, np.ndarray]:
         """Return the drawn model's fields that differ from slot to slot."""
-        varied = varied_fields(batch)
-        if self._geoms is None:
+        varied = varied_fields(physics.batch)
+        if self._drawn is None:
             return {field: values[slots] for field, values in varied.items()}
-        (simulated, drawn), own = self._geoms, {}
-        for field in filter(varied.__contains__, FOLLOWED_FIELDS):
-            own[field] = np.repeat(getattr(self._model, field)[None], len(slots), axis=0)
-            own[field][:, drawn] = varied[field][slots][:, simulated]
+        own = {}
+        for field, simulated, drawn in self._drawn.followed(physics.variations.fields):
+            if field in varied:
+                own[field] = np.repeat(getattr(self._model, field)[None], len(slots), axis=0)
+                own[field][:, drawn] = varied[field][slots][:, simulated]
         return own
 
     def close(self) -> None:

@@ -16,7 +16,7 @@ from hylo_envs.physics.protocol import Physics
 
 # Each back end's physics and renderer. They are named, so that Warp is imported only if it is used.
 _BACK_ENDS = {
-    "cpu": ("hylo_envs.physics.cpu:CpuPhysics", "hylo_envs.sensing.renderer:Renderer"),
+    "cpu": ("hylo_envs.physics.sleeping:open_cpu", "hylo_envs.sensing.renderer:Renderer"),
     "warp": (
         "hylo_envs.physics.warp.physics:WarpPhysics",
         "hylo_envs.sensing.warp_renderer:WarpRenderer",
@@ -48,7 +48,7 @@ class MujocoTask(Task):
 
     def render(self, camera: str, width: int, height: int, slots: np.ndarray) -> np.ndarray:
         """Draw through the model's camera of that name."""
-        return self._renderer.render(self._world.batch, camera, width, height, slots)
+        return self._renderer.render(self._world, camera, width, height, slots)
 
     # The rest is between the engine and this class.
 
@@ -61,9 +61,12 @@ class MujocoTask(Task):
         model = self.build_model()
         exact = 1 / (self.control_hz * model.opt.timestep)
         if not math.isclose(exact, substeps := round(exact)):
+            counts = sorted({math.ceil(exact), max(math.floor(exact), 1)}, reverse=True)
+            rates = " or ".join(_rate(count, model.opt.timestep) for count in counts)
             raise ConfigError(
                 f"{self.name} runs at {self.control_hz} Hz, which is no whole number of physics "
-                f"steps of {model.opt.timestep} s. Change control_hz or the model's timestep."
+                f"steps of {model.opt.timestep} s. Set control_hz to {rates}, or change the "
+                "model's timestep."
             )
         # Without the hook, the back end takes all the substeps in one call, which is far quicker.
         has_hook = type(self).before_substep is not MujocoTask.before_substep
@@ -87,3 +90,9 @@ class MujocoTask(Task):
     def close(self) -> None:
         if renderer := vars(self).pop("_renderer", None):
             renderer.close()
+
+
+def _rate(substeps: int, timestep: float) -> str:
+    """Return a control rate as text that gives exactly that when it is typed in."""
+    rate = 1 / (substeps * timestep)
+    return f"{rate:g}" if math.isclose(float(f"{rate:g}"), rate) else f"1 / {1 / rate:.12g}"

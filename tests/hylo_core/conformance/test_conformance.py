@@ -364,7 +364,7 @@ def test_it_builds_and_steps_little_and_holds_one_environment_open():
     assert set(builds) == {("red", 0)}
     assert not still_open
     assert len(builds) <= 6
-    assert len(steps) <= 450
+    assert len(steps) <= 450 + 2 * Cart.tasks[0].max_steps  # one whole episode, twice
 
 
 def test_the_callers_own_mistakes_are_raised():

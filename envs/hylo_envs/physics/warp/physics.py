@@ -11,7 +11,9 @@ import numpy as np
 from hylo_core import ConfigError
 from hylo_core.formats.snapshots import DETAIL
 from hylo_core.protocol.batches import LOST, any_true
-from hylo_envs.physics.cpu import WITH_FORCES, CpuPhysics
+from hylo_envs.physics.cpu import CpuPhysics
+from hylo_envs.physics.data_fields import WITH_FORCES
+from hylo_envs.physics.sleeping import has_hidden_state
 from hylo_envs.physics.warp.device import VARIABLE_FIELDS, Device, varied_fields
 
 # A solver that ran out of iterations has only been less exact, as it may be on the CPU.
@@ -28,14 +30,16 @@ class WarpPhysics(CpuPhysics):
     def __init__(
         self, model: mujoco.MjModel, batch_size: int, substeps: int, threads: int | None = None
     ) -> None:
+        if has_hidden_state(model):
+            raise ConfigError('backend="warp" runs no model with sleeping or IPC enabled.')
         self._outputs: dict[str, np.ndarray] = {}
         super().__init__(model, batch_size, substeps, threads)
         self._device: Device | None = None
-        self._varies = self._has_new_model = False
+        self._has_new_model = False
         self._room = {name: size for name in _CURES if (size := getattr(model, name)) > 0}
 
-    def data(self, field: str) -> np.ndarray:
-        on_host = super().data(field)
+    def _bind(self, field: str) -> np.ndarray:
+        on_host = super()._bind(field)
         if on_host.flags.writeable:  # a part of the state
             return on_host
         view = self._outputs.setdefault(field, np.zeros_like(on_host)).view()
@@ -43,10 +47,14 @@ class WarpPhysics(CpuPhysics):
         return view
 
     def vary(self, field: str) -> np.ndarray:
-        if field not in (*VARIABLE_FIELDS, "bvh_aabb"):  # Warp has no use for bodies' volumes
+        if field not in VARIABLE_FIELDS:
             raise ConfigError(f'With backend="warp", all slots share the model\'s {field}.')
-        self._varies = True
         return super().vary(field)
+
+    def settle(self) -> None:
+        if self.variations.settle():
+            self._has_new_model = True
+            self._refuse_moved_scenery()
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Include the outputs: if the host worked them out again, it would round differently."""
@@ -56,21 +64,18 @@ class WarpPhysics(CpuPhysics):
         super().refresh(slots)
         for field, values in self._outputs.items():
             values[slots] = self.batch.bind(field)[slots]
-        self.resume(slots)
 
     def resume(self, slots: np.ndarray) -> None:
-        self._has_new_model = self._varies
-        if self._varies:
-            self._refuse_moved_scenery(slots)
+        """The outputs came with the snapshot."""
 
-    def _refuse_moved_scenery(self, slots: np.ndarray) -> None:
+    def _refuse_moved_scenery(self) -> None:
         """Warp places what is fixed to the world once, for all worlds."""
         model = self.model
         is_fixed = (model.body_weldid == 0) & (model.body_mocapid[model.body_rootid] < 0)
         for kind, rows in (("body", is_fixed), ("geom", is_fixed[model.geom_bodyid])):
             for field in (f"{kind}_pos", f"{kind}_quat"):
                 own = self.batch.expanded(field)
-                if own is not None and (own[slots] != getattr(model, field))[:, rows].any():
+                if own is not None and (own != getattr(model, field))[:, rows].any():
                     raise ConfigError(
                         f'backend="warp" can\'t vary the {field} of something that is fixed to the '
                         "world. Put it on a mocap body, and move that."
@@ -79,6 +84,7 @@ class WarpPhysics(CpuPhysics):
     def step(self, moving: np.ndarray | None) -> dict[int, str]:
         if moving is not None and not any_true(moving):
             return {}
+        self.settle()
         device, faults = self._step_with_enough_room()
         is_sound = np.abs(device.parts["state"]) < mujoco.mjMAXVAL  # MuJoCo's own test. NaN fails
         faults[~is_sound.all(axis=1)] |= mjw.OverflowType.BADQACC
@@ -109,7 +115,7 @@ class WarpPhysics(CpuPhysics):
             if not more:
                 return device, faults
             self._room |= more
-            self._device, self._has_new_model = None, self._varies
+            self._device, self._has_new_model = None, True
 
     def _ready_device(self) -> Device:
         varied = varied_fields(self.batch) if self._has_new_model else {}

@@ -52,7 +52,7 @@ class OpenDrawerByHandle(OpenDrawer):
         "reach": Gain(1.0),
         "close": Gain(3.0),
         "grasp": Gain(0.5),
-        "open": Gain(4.0),
+        "open": Gain(10.0),
         "success": Gain(1.0),
     }
 

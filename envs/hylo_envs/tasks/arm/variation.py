@@ -5,42 +5,25 @@ from collections.abc import Sequence
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator
 
 from hylo_envs.engine.randomness import Random
+from hylo_envs.engine.ranges import Range, WholeRange, within
 from hylo_envs.engine.task import Arrays, Key, Task, TaskParams
 from hylo_envs.physics.protocol import Physics
 
 MAX_DELAY = 5  # control steps
 
 
-def _within(lowest: float, highest: float) -> tuple[BeforeValidator, AfterValidator]:
-    """A param is one number, or the two ends of a range to draw from."""
-
-    def check(ends: tuple[float, float]) -> tuple[float, float]:
-        if not lowest <= ends[0] <= ends[1] <= highest:
-            raise ValueError(f"expected a number or [low, high], from {lowest} to {highest}")
-        return ends
-
-    def as_range(value: Any) -> Any:
-        ends = value if isinstance(value, list | tuple) else (value, value)
-        if len(ends) != 2:
-            raise ValueError("expected a number or [low, high]")
-        return ends
-
-    return BeforeValidator(as_range), AfterValidator(check)
-
-
 class ArmParams(TaskParams):
-    friction: Annotated[tuple[float, float], *_within(0.1, 4)] = (1, 1)  # times every coefficient
-    gains: Annotated[tuple[float, float], *_within(0.25, 2)] = (1, 1)  # times every servo's
-    observation_noise: Annotated[tuple[float, float], *_within(0, 1)] = (0, 0)  # in each key's unit
-    action_delay: Annotated[tuple[int, int], *_within(0, MAX_DELAY)] = (0, 0)  # control steps
+    friction: Annotated[Range, within(0.1, 4)] = (1, 1)  # times every coefficient
+    gains: Annotated[Range, within(0.25, 2)] = (1, 1)  # times every servo's
+    observation_noise: Annotated[Range, within(0, 1)] = (0, 0)  # in each key's unit
+    action_delay: Annotated[WholeRange, within(0, MAX_DELAY)] = (0, 0)  # control steps
 
 
 class ObjectParams(ArmParams):
-    mass: Annotated[tuple[float, float], *_within(0.2, 10)] = (1, 1)  # times every prop's
-    size: Annotated[tuple[float, float], *_within(0.7, 1.3)] = (1, 1)  # times the object's
+    mass: Annotated[Range, within(0.2, 10)] = (1, 1)  # times every prop's
+    size: Annotated[Range, within(0.7, 1.3)] = (1, 1)  # times the object's
 
 
 _DEFAULTS = ObjectParams()
@@ -98,13 +81,8 @@ class Variation:
             scale(field, self._props, self.mass)
         scale("body_inertia", self._sized, self.mass * self.size**2)
         scale("body_ipos", self._sized, self.size)
-        for field in ("geom_size", "geom_pos", "geom_rbound", "geom_aabb"):
+        for field in ("geom_size", "geom_pos"):
             scale(field, np.flatnonzero(np.isin(model.geom_bodyid, self._sized)), self.size)
-        for body in self._sized:
-            scale(
-                "bvh_aabb", model.body_bvhadr[body] + np.arange(model.body_bvhnum[body]), self.size
-            )
-        self._physics.derive_constants(slots)
 
     def delayed(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the actions that arrive now, and the slots to which none has come yet."""
