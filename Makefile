@@ -13,7 +13,7 @@ export UV_SYSTEM_CERTS ?= 1
 # Some images set this. Each of the tests' many processes would then compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: train test test-slow runtimes test-upstream lint wheel bench docs
+.PHONY: train test test-slow runtimes test-upstream lint types-win32 types-darwin wheel bench docs
 .PRECIOUS: $(VENV)/has-%
 
 train: $(VENV)/has-sb3
@@ -40,6 +40,10 @@ lint: $(VENV)/has-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Neither has been run, so their branches are at least type-checked.
+types-win32 types-darwin: types-%: $(VENV)/has-dev
+	$(BIN)/mypy --platform $* --cache-dir .mypy_cache/$*
 
 wheel: | $(UV)
 	$(UV) build --quiet --clear --python $(PYTHON_VERSION)

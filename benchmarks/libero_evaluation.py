@@ -33,7 +33,6 @@ def run(timer: Timer) -> Iterator[Row]:
                 "hylo/LiberoSpatial-v0",
                 f"vlaeval+{url}",
                 EPISODES,
-                replan=CHUNK,
                 cameras=dict.fromkeys(("agentview", "robot0_eye_in_hand"), (256, 256)),
                 max_episode_steps=STEPS,
             )

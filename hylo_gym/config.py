@@ -171,7 +171,8 @@ class EnvConfig:
         """Sort `keywords`, over the entry's own. One that the factory names is the factory's."""
         given = {**entry.keywords, **keywords}
         # A factory that was registered by name and runs elsewhere might not survive an import here.
-        stays_unloaded = isinstance(entry.factory, str) and entry.factory != entry.name
+        name = entry.factory if isinstance(entry.factory, str) else entry.name
+        stays_unloaded = name != entry.name and not name.startswith("hylo_envs.")
         is_known = bool(given) and not (stays_unloaded and given.keys() & _SEND_IT_ELSEWHERE)
         named = entry.parameters() if is_known else {}
         declared: dict[str, Any] = {}

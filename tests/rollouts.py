@@ -1,14 +1,17 @@
 """Playing episodes through each interface, and comparing the results byte for byte."""
 
+import sys
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 
 import hylo_gym
 from hylo_core import Action, TaskInstance
 from hylo_core.batch.factories import choose_task
 from hylo_gym.registry import entries as registry
 
+POSIX = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals, fork or limits")
 REACH = "hylo/PlanarReach-v0"
 OUR_IDS = [id_ for id_ in registry.ids if id_.startswith("hylo/")]
 UPSTREAM_IDS = [id_ for id_ in OUR_IDS if "default_runtime" in registry.ids[id_].keywords]

@@ -1,7 +1,6 @@
 """A small vla-eval benchmark. Episode k starts k + 1 m from home, and a step covers 0.5 m."""
 
 import os
-import signal
 
 import numpy as np
 from vla_eval import specs
@@ -36,7 +35,7 @@ class Homing(StepBenchmark):
 
     def step(self, action):
         if self.plan == "kill":
-            os.kill(os.getpid(), signal.SIGKILL)
+            os._exit(1)
         if self.plan == "step":
             raise RuntimeError("This episode can't go on.")
         self.position = self.position + self.pace * action["actions"][:3]

@@ -5,7 +5,7 @@ import sys
 import threading
 
 import numpy as np
-from vla_eval import api
+from vla_eval import api, specs
 from vla_eval.model_servers.predict import PredictModelServer
 
 
@@ -35,6 +35,41 @@ class Counting(PredictModelServer):
 def serve_vlaeval():
     server = api.serve_background(Counting(chunk_size=2), host="127.0.0.1")
     return servers.enter_context(server).url
+
+
+class Picking(PredictModelServer):
+    """For PickCube. It plans chunks of 5, and fails if a frame is blank or under a wrong name."""
+
+    def __init__(self, gripper, position):
+        super().__init__(chunk_size=5)
+        self.gripper, self.position = getattr(specs, gripper), getattr(specs, position)
+
+    def get_action_spec(self):
+        return {"position": self.position, "gripper": self.gripper}
+
+    def get_observation_spec(self):
+        return {"image": specs.IMAGE_RGB, "wrist_image": specs.IMAGE_RGB, "state": specs.RAW}
+
+    def predict(self, observation, context):
+        assert list(observation["images"]) == ["front", "wrist_image"]
+        assert all(image.std() > 0 for image in observation["images"].values())
+        state = {
+            key: observation["state"][first:last] for key, (first, last) in self.layout.items()
+        }
+        is_there = np.abs(state["eef_to_object"]).max() < 0.015
+        is_held = is_there and state["gripper"][0] < 0.6
+        way = state["object_to_target"] if is_held else state["eef_to_object"]
+        if not is_there and np.abs(way[:2]).max() > 0.015:
+            way = way + np.array([0, 0, 0.06])
+        closes = self.gripper.format == "binary_close_positive"
+        action = [*np.clip(10 * way, -1, 1), 1 if is_there == closes else -1]
+        return {"actions": np.tile(action, (5, 1))}
+
+
+def serve_picking(layout, gripper="GRIPPER_CLOSE_POS", position="POSITION_DELTA"):
+    model = Picking(gripper, position)
+    model.layout = layout
+    return servers.enter_context(api.serve_background(model, host="127.0.0.1")).url
 
 
 class Looking(PredictModelServer):

@@ -85,14 +85,14 @@ def _import_file(path: Path) -> ModuleType:
 def list_tasks(factory: Factory) -> tuple[TaskSpec, ...]:
     """Return a factory's TaskSpecs: its `tasks` is a sequence of them, or returns one."""
     tasks = getattr(load(factory), "tasks", ())
-    tasks = tasks() if callable(tasks) else tasks
-    return (tasks,) if isinstance(tasks, TaskSpec) else tuple(tasks)
+    tasks = TaskSpec.adopt(tasks() if callable(tasks) else tasks)
+    return (tasks,) if isinstance(tasks, TaskSpec) else tuple(map(TaskSpec.adopt, tasks))
 
 
 def choose_task(tasks: tuple[TaskSpec, ...], choice: TaskChoice) -> TaskSpec:
     """Return one of `tasks` by id or index. The user's own TaskSpec passes through."""
-    if isinstance(choice, TaskSpec):
-        return choice
+    if isinstance(own := TaskSpec.adopt(choice), TaskSpec):
+        return own
     if isinstance(choice, dict):  # as in a command line's keywords, or a dataset's metadata
         try:
             return TaskSpec(**choice)

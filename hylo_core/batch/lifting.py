@@ -32,7 +32,7 @@ class _Foreign(Simulator):
 
     def __init__(self, env: Any) -> None:
         self._env = env
-        self._spec: EnvSpec = env.spec()
+        self._spec = EnvSpec.adopt(env.spec())
         self._layout = Layout(self._spec.observation.state)
 
     def spec(self) -> EnvSpec:
@@ -49,7 +49,8 @@ class _Foreign(Simulator):
         return self._env.fingerprint() if hasattr(self._env, "fingerprint") else ""
 
     def listed_tasks(self) -> tuple[TaskSpec, ...]:
-        return self._env.listed_tasks() if hasattr(self._env, "listed_tasks") else ()
+        tasks = self._env.listed_tasks() if hasattr(self._env, "listed_tasks") else ()
+        return tuple(map(TaskSpec.adopt, tasks))
 
     def check_task(self, spec: TaskSpec) -> None:
         if hasattr(self._env, "check_task"):
@@ -74,7 +75,8 @@ class LiftedEnvironments(_Foreign):
 
     def reset(self, tasks: TaskArray, slots: np.ndarray) -> BatchedObservation:
         for slot, task in zip(slots, tasks):
-            self._latest[slot] = _at_rest(copy.deepcopy(self.envs[slot].reset(task)))
+            first = Observation.adopt(self.envs[slot].reset(task))
+            self._latest[slot] = _at_rest(copy.deepcopy(first))
         return self._stack(slots.tolist(), images=True)
 
     def step(
@@ -83,8 +85,8 @@ class LiftedEnvironments(_Foreign):
         actions = actions.astype(self._spec.action.dtype)
         for slot in range(len(self.envs)) if moving is None else np.flatnonzero(moving):
             before = self._latest[slot]
-            # A copy, because an environment may reuse its buffers.
-            result = copy.deepcopy(self.envs[slot].step(Action(data=actions[slot])))
+            result = StepResult.adopt(self.envs[slot].step(Action(data=actions[slot])))
+            result = copy.deepcopy(result)  # an environment may reuse its buffers
             if result.info.get("sim_error"):
                 update = {"observation": before.observation, "truncated": True}
                 result = result.model_copy(update=update)

@@ -39,7 +39,7 @@ class SingleEnvironment:
         return _observation(self.batch.reset_batch([task]))
 
     def step(self, action: Action) -> StepResult:
-        if not isinstance(action, Action):
+        if not isinstance(action := Action.adopt(action), Action):
             raise ActionError(f"Expected hylo_core.Action(data=...), not {action!r:.80}.")
         if not self.batch.running[0]:
             raise EpisodeError(NO_EPISODE)

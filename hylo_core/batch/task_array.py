@@ -47,7 +47,7 @@ class TaskArray(Sequence[TaskInstance]):
             raise TaskError("A batch takes a sequence of TaskInstances, one for each slot.")
         array = cls.blank(len(tasks))
         scenarios: dict[tuple[int, str], TaskInSplit] = {}
-        for row, task in enumerate(tasks):
+        for row, task in enumerate(map(TaskInstance.adopt, tasks)):
             if not isinstance(task, TaskInstance):
                 raise TaskError(
                     f"Expected a TaskInstance, not {task!r:.80}. "

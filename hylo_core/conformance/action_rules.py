@@ -7,6 +7,7 @@ import numpy as np
 from hylo_core.batch.checks import action_labels as labels_or_numbers
 from hylo_core.conformance.report import NotTestableError, ViolationError
 from hylo_core.conformance.subject import Subject
+from hylo_core.protocol.action_formats import ROTATION_LABELS
 from hylo_core.protocol.errors import ConfigError, unknown
 
 PUSH_STEPS = 3
@@ -22,6 +23,12 @@ def action_labels(subject: Subject) -> str:
             f"Its {size} action dimensions have {'no labels' if numbered else labels}.",
             "Give each a name of its own in ActionSemantics.dim_labels or, if no control mode "
             "fits, in details().action_labels.",
+        )
+    semantics = subject.spec.action.semantics
+    if semantics and semantics.rotation_repr not in (None, *ROTATION_LABELS):
+        raise ViolationError(
+            f"The protocol has no rotation_repr {semantics.rotation_repr!r}.",
+            f"Take one of {', '.join(ROTATION_LABELS)}, or leave it None.",
         )
     return f"Each dimension has a label of its own: {', '.join(labels)}."
 

@@ -50,7 +50,8 @@ def where_not_finite(play: Callable[[], object], owner: Any, method: str) -> str
             play()
     except FloatingPointError as error:
         return where_raised(error)
-    code = getattr(inspect.unwrap(getattr(owner, method, None)), "__code__", None)
+    function: Any = getattr(owner, method, None)
+    code = getattr(inspect.unwrap(function), "__code__", None)
     return f"{code.co_filename}:{code.co_firstlineno}, in {method}" if code else ""
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from hylo_core.conformance.report import ViolationError
 from hylo_core.protocol.batches import BatchedObservation, BatchedStepResult
-from hylo_core.protocol.contracts import Observation, StepResult
+from hylo_core.protocol.contracts import Contract, Observation, StepResult
 
 
 @dataclass
@@ -104,7 +104,8 @@ def _brief(value: Any) -> str:
 
 
 def _expect(value: Any, kind: type) -> None:
-    if not isinstance(value, kind):
+    is_alike = issubclass(kind, Contract) and isinstance(kind.adopt(value), kind)
+    if not (is_alike or isinstance(value, kind)):
         raise ViolationError(
             f"Expected {kind.__name__}, but the environment returned {value!r:.80}.",
             f"Return {kind.__name__}, as the protocols in hylo_core.protocol.interfaces declare.",

@@ -18,7 +18,7 @@ class Player:
 
     def __init__(self, env: Any) -> None:
         self.env = env
-        self.spec: EnvSpec = env.spec()
+        self.spec: EnvSpec = EnvSpec.adopt(env.spec())
         self.is_batch = isinstance(env, BatchedEnvironment)
         self.slots = self.spec.capabilities.batch_size
         self._slot = 0 if self.is_batch else None

@@ -13,7 +13,7 @@ from typing import Any
 from hylo_core.conformance.frames import Frame
 from hylo_core.conformance.report import ViolationError
 from hylo_core.conformance.subject import Subject, where
-from hylo_core.protocol.contracts import image_specs
+from hylo_core.protocol.contracts import EnvSpec, image_specs
 
 MAX_BUILD_CPU_SECONDS = 0.5  # not wall time, which a remote environment spends on connecting
 MAX_SPEC_SECONDS = 0.05
@@ -45,7 +45,7 @@ def cheap_spec(subject: Subject) -> str:
                 f"Calling spec() changes the running episode: {change}.",
                 "Leave the simulation and its random numbers alone in spec().",
             )
-    if env.spec() != subject.spec:
+    if EnvSpec.adopt(env.spec()) != subject.spec:
         raise ViolationError(
             "spec() doesn't always return the same EnvSpec.",
             "Let the spec depend on the factory's keywords alone.",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, Dict, Literal, NamedTuple
+from typing import Any, Dict, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from pydantic import (
@@ -61,6 +61,7 @@ ControlMode = Literal[
     "planar_vel",
 ]
 MAX_STEPS = 2**31 - 1
+_C = TypeVar("_C", bound="Contract")
 
 
 class Contract(BaseModel):
@@ -73,6 +74,16 @@ class Contract(BaseModel):
         ser_json_inf_nan="constants",
         defer_build=True,  # keeps the import quick
     )
+
+    @classmethod
+    def adopt(cls: type[_C], value: Any) -> _C:
+        """Return `value` as this class, if it is another library's class of the same name.
+
+        The protocol is structural, and the Hylo harness has contract classes of its own.
+        """
+        if isinstance(value, cls) or type(value).__name__ != cls.__name__:
+            return value
+        return cls.model_validate(value, from_attributes=True)
 
 
 class Settings(Contract):
@@ -304,6 +315,8 @@ class EnvDetails(Contract):
     camera_names: tuple[str, ...] = ()  # all that can be rendered; the first is the default
     reward_weights: dict[str, float] = {}
     goal: Goal | None = None
+    # For a state key that mixes the robot with the scene: the columns that the robot itself senses.
+    robot_columns: dict[str, tuple[int, ...]] = {}
     # It plays one list of episodes of its own, which a second copy or a restart would repeat.
     picks_episodes: bool = False
     replan: int | None = None  # how many actions of a chunk its benchmark's own script runs

@@ -20,6 +20,11 @@ from hylo_core.server.wire import Message
 _STDERR_BYTES = 4000
 _WATCH_PERIOD, _GRACE = 0.1, 5.0  # s
 _PIPE_BYTES = 2**20
+# So that Ctrl-C is for the client alone, and a kill for all of the child's descendants.
+if sys.platform == "win32":
+    _OWN_GROUP: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+else:
+    _OWN_GROUP: dict[str, Any] = {"start_new_session": True}
 
 
 class Child:
@@ -36,7 +41,7 @@ class Child:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 pass_fds=[lifeline] if sys.platform == "linux" else [],
-                start_new_session=True,  # Ctrl-C is for the client, and a kill for all descendants
+                **_OWN_GROUP,
             )
         except OSError as error:
             os.close(self._lifeline)
@@ -120,7 +125,9 @@ class Child:
 
     def _kill(self) -> None:
         if sys.platform == "win32":
-            self._process.kill()
+            if self._process.poll() is None:  # a virtualenv's python.exe only starts the real one
+                tree = ["taskkill", "/F", "/T", "/PID", str(self._process.pid)]
+                subprocess.run(tree, capture_output=True, check=False)
         elif self._has_group:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)

@@ -27,6 +27,8 @@ _MISTAKEN_KEYWORDS = {
     "wrapper_class": "Pass wrappers=[...]",
     "num_envs": "Pass n_envs",
 }
+# Methods that change nothing, so that calling one for the whole batch answers for some slots too.
+_QUESTIONS = ("render", "action_masks", "state", "compute_reward", "has_wrapper_attr")
 
 
 class VecEnv(sb3.VecEnv):
@@ -38,14 +40,25 @@ class VecEnv(sb3.VecEnv):
         needs_dict_infos(envs, "VecEnv")
         self.vector_env = envs
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
+        self.metadata = {k: v for k, v in envs.metadata.items() if k != "autoreset_mode"}
         self._resets_itself = envs.metadata.get("autoreset_mode") is AutoresetMode.SAME_STEP
         self._returns = np.zeros(self.num_envs)
         self._lengths = np.zeros(self.num_envs, int)
         self._created = time.time()
 
     def reset(self) -> Any:
-        observations, info = self.vector_env.reset(seed=self._seeds, options=self._reset_with())  # type: ignore[arg-type]
+        seeds: Any = self._seeds
+        options = self._reset_with()
+        # Gymnasium's own vector envs would hand the whole list of options to each env.
+        is_plain = isinstance(self.vector_env.unwrapped, SyncVectorEnv | AsyncVectorEnv)
+        observations, info = self.vector_env.reset(
+            seed=seeds, options=None if is_plain else options
+        )
         self.reset_infos = slot_infos(info, slice(None), self.num_envs)
+        for slot in range(self.num_envs) if is_plain and options else ():
+            only = self._options[slot] | {"reset_mask": np.arange(self.num_envs) == slot}
+            observations, info = self.vector_env.reset(seed=seeds, options=only)
+            (self.reset_infos[slot],) = slot_infos(info, np.array([slot]), 1)
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
@@ -133,16 +146,42 @@ class VecEnv(sb3.VecEnv):
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
         """Call a method of the vector env once. A call without arguments may answer by slot."""
-        owner, slots = self._owner(method_name), self._get_indices(indices)
+        slots, base = list(self._get_indices(indices)), self.vector_env.unwrapped
+        if method_name == "reset":
+            return self._reset_slots(slots, *args, **kwargs)
+        if method_name == "get_wrapper_attr":
+            return self.get_attr(*args, indices=slots, **kwargs)
+        if method_name == "step":
+            raise ConfigError("The slots of a batch step together. Call venv.step.")
+        owner = self._owner(method_name)
+        if owner is None and isinstance(base, SyncVectorEnv):
+            return [base.envs[i].get_wrapper_attr(method_name)(*args, **kwargs) for i in slots]
         if owner is None:
-            base = self._per_slot_envs(method_name)
-            if isinstance(base, SyncVectorEnv):
-                return [base.envs[i].get_wrapper_attr(method_name)(*args, **kwargs) for i in slots]
-            results = base.call(method_name, *args, **kwargs)
+            self._per_slot_envs(method_name)
+        if method_name not in _QUESTIONS and len(set(slots)) != self.num_envs:
+            raise ConfigError(
+                f"{method_name} acts on every slot of a batch, and not only on {slots}. "
+                "Leave indices out."
+            )
+        if owner is None:
+            results = self._per_slot_envs(method_name).call(method_name, *args, **kwargs)
             return [results[slot] for slot in slots]
         result = getattr(owner, method_name)(*args, **kwargs)
         by_slot = not (args or kwargs) and np.shape(result)[:1] == (self.num_envs,)
         return [result[slot] if by_slot else result for slot in slots]
+
+    def _reset_slots(
+        self, slots: list[int], seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> list[Any]:
+        """Return what each slot's own `reset` would. As there, all of them get the one seed."""
+        mask = np.zeros(self.num_envs, bool)
+        mask[slots] = True
+        seeds: Any = [seed if is_reset else None for is_reset in mask]
+        options = dict(options or {}) | ({} if mask.all() else {"reset_mask": mask.copy()})
+        observations, info = self.vector_env.reset(seed=seeds, options=options or None)
+        self._returns[mask] = self._lengths[mask] = 0
+        infos = slot_infos(info, np.array(slots), len(slots))
+        return [(take(observations, slot), each) for slot, each in zip(slots, infos, strict=True)]
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         # This class writes the `episode` entries that SB3 asks about Monitor for.

@@ -32,7 +32,7 @@ def idle_policy(description: Description) -> Policy:
     mode = action.semantics.control_mode if action.semantics else None
     form = (action.semantics and action.semantics.rotation_repr) or ""
     if mode == "eef_abs_pose" and form not in ROTATION_LABELS:
-        raise ConfigError(f"idle can't hold a pose in the form {form!r}. Use a delta control mode.")
+        raise ConfigError("idle can't hold this env's form of a pose. Use a delta control mode.")
 
     def act(observations: Any, starts: np.ndarray, _: Any) -> np.ndarray:
         actions = np.zeros((len(starts), *action.shape))

@@ -17,8 +17,11 @@ from hylo_gym.interfaces.policy import Policy
 from hylo_gym.policies import baselines, runs
 from hylo_gym.policies.experts import expert_for
 from hylo_gym.policies.identity import digest_of
-from hylo_gym.policies.model_servers import open_model_server
+from hylo_gym.policies.servers.openpi import OpenPi
+from hylo_gym.policies.servers.vlaeval import RAW, VlaEval
 from hylo_wrappers.description import describe
+
+_SERVERS = {"openpi": OpenPi, "vlaeval": VlaEval}
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Choice:
     # What else tells it from another of that name, unless the name holds a digest of its weights.
     identify: Callable[[], str | None] | None = None
     wrappers: tuple[Callable[..., Any], ...] = ()  # that it was trained under
+    fit: Callable[[Any], Any] = lambda envs: envs  # a last wrapper, for the actions that it gives
+    may_keep_chunks: bool = False  # then it must see every step, whatever `replan` is
 
 
 def choose_policy(policy: Any, resources: contextlib.ExitStack) -> Choice:
@@ -52,13 +57,7 @@ def choose_policy(policy: Any, resources: contextlib.ExitStack) -> Choice:
     if text == "idle":
         return Choice(text, lambda envs, *_: baselines.idle_policy(describe(envs)))
     if "://" in text:
-        server = resources.enter_context(contextlib.closing(open_model_server(text)))
-        kind = text.partition("+")[0]  # not its address: each job may have its own
-        return Choice(
-            kind,
-            lambda envs, *_: server.replanning(describe(envs).chunk_size),
-            identify=lambda: digest_of(said) if (said := server.introduction()) else None,
-        )
+        return _served(text, resources)
     if text and Path(text).exists():
         return _saved(Path(text))
     if ":" in text:
@@ -77,6 +76,20 @@ def _check_signature(policy: Any) -> None:
         raise ConfigError(
             f"A policy takes (observations, starts, instructions), and {policy!r:.80} doesn't."
         ) from error
+
+
+def _served(address: str, resources: contextlib.ExitStack) -> Choice:
+    kind, _, url = address.partition("+")
+    if kind not in _SERVERS:
+        raise ConfigError(f"A model server is openpi+ws://… or vlaeval+ws://…, not {address}.")
+    server = resources.enter_context(contextlib.closing(_SERVERS[kind](url)))
+    return Choice(
+        kind + RAW * url.endswith(RAW),  # not its address: each job may have its own
+        lambda *_: server,
+        identify=lambda: digest_of(said) if (said := server.introduction()) else None,
+        fit=server.fit,
+        may_keep_chunks=server.may_keep_chunks,
+    )
 
 
 def _saved(path: Path) -> Choice:

@@ -29,7 +29,10 @@ from hylo_wrappers.task_sampler import TaskSampler
 
 MAX_EPISODES = 10**7
 _ATTEMPTS = 3
-_IN_THE_TASKS = ("task", "params", "reward_weights", "max_episode_steps")  # so not in the keywords
+# A plan has these in its tasks, so its keywords leave them unset.
+_IN_THE_TASKS: dict[str, Any] = dict.fromkeys(
+    ("task", "params", "reward_weights", "max_episode_steps")
+)
 type ShowProgress = Callable[[int, int], None]  # of the episodes that are done, and their total
 
 
@@ -70,11 +73,11 @@ class Job:
         # Before they are called, since a wrapper or a policy may change as it runs.
         digests = code_digests(config, self._choice, wrappers, job_name)
         self._bare_envs, self._wrappers = envs, wrappers
-        self._wrap(replan)
+        self._wrap(None if self._choice.may_keep_chunks else replan)
         self._tasks = _choose_tasks(self._envs, tasks, split)
         self.plan = Plan(
             environment=self.batch.spec().name,
-            keywords=copy.replace(config, **dict.fromkeys(_IN_THE_TASKS)).identity(),
+            keywords=copy.replace(config, **_IN_THE_TASKS).identity(),
             tasks=tuple(
                 task.model_copy(update={"max_steps": self.batch.horizon_of(task)})
                 for task in self._tasks
@@ -93,7 +96,7 @@ class Job:
     def _wrap(self, replan: int | None) -> None:
         envs, self._replan = self._bare_envs, replan
         self._envs: Any = ActionChunks(envs, replan) if replan is not None else envs
-        for wrapper in self._wrappers:
+        for wrapper in (*self._wrappers, self._choice.fit):
             self._envs = wrapper(self._envs)
 
     def count_as_done(self, rows: np.ndarray) -> None:
@@ -135,7 +138,7 @@ class Job:
             try:
                 yield from finished_episodes(self._envs, policy, listed, losses)
             except ChunksNeedReplanError:
-                if (usual := self.batch.details().replan) is None:
+                if (usual := self.plan.replan or self.batch.details().replan) is None:
                     raise
                 self._wrap(usual)
                 continue

@@ -6,6 +6,7 @@ So an earlier runtime works until the new one is whole.
 
 import os
 import shutil
+import stat
 import subprocess
 import tempfile
 from collections.abc import Callable, Mapping
@@ -61,7 +62,7 @@ def install(name: str, variables: Mapping[str, str], announce: Callable[[str], N
             variables = {**variables, recipe.assets.variable: _download(recipe.assets, folder)}
         runtimes.save(name, runtime := Runtime(python=python, variables=dict(variables)))
     except BaseException:
-        shutil.rmtree(folder)
+        _delete(folder)
         raise
     _delete_builds(name, sparing=[python, *variables.values()])
     return runtime
@@ -135,7 +136,7 @@ def _builds(name: str) -> list[Path]:
 def _delete_builds(name: str, sparing: list[str]) -> None:
     for folder in _builds(name):
         if not any(Path(path).is_relative_to(folder) for path in sparing):
-            shutil.rmtree(folder)
+            _delete(folder)
 
 
 def _run(folder: Path, *command: str) -> None:
@@ -146,3 +147,11 @@ def _run(folder: Path, *command: str) -> None:
     ).returncode:
         step = f"{Path(command[0]).name} {command[1]}"
         raise EnvironmentFault(f"`{step}` failed with exit code {code}. Nothing was installed.")
+
+
+def _delete(folder: Path) -> None:
+    def unprotect(remove: Callable[[str], object], path: str, error: BaseException) -> None:
+        Path(path).chmod(stat.S_IRWXU)  # Windows won't delete a read-only file, as git's are
+        remove(path)
+
+    shutil.rmtree(folder, onexc=unprotect)

@@ -28,6 +28,10 @@ class LeRobotKeys:
             part = "agent_pos" if _OF_THE_ROBOT.fullmatch(key) else "environment_state"
             self._parts.setdefault(part, {})[key] = shape
         self.state = {part: (Layout(shapes).size,) for part, shapes in self._parts.items()}
+        columns = {} if "agent_pos" in self.state else description.details.robot_columns
+        self._columns = {key: list(each) for key, each in columns.items() if key in seen.state}
+        if self._columns:
+            self.state["agent_pos"] = (sum(map(len, self._columns.values())),)
         boxes: dict[str, Any] = {part: state_box(*shape) for part, shape in self.state.items()}
         has_images = isinstance(description.observation_space, spaces.Dict)
         self._cameras = [gym_key(name) for name in seen.cameras if has_images]
@@ -44,6 +48,10 @@ class LeRobotKeys:
             part: np.concatenate([self._row(observation, *key) for key in shapes.items()], axis=-1)
             for part, shapes in self._parts.items()
         }
+        if self._columns:
+            read = self._description.read
+            picked = [read(observation, key)[..., each] for key, each in self._columns.items()]
+            parts["agent_pos"] = np.concatenate(picked, axis=-1)
         if self._cameras:
             parts["pixels"] = {name: observation[name] for name in self._cameras}
         return parts

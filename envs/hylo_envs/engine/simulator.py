@@ -127,7 +127,7 @@ class Engine(Simulator):
             self._images(slots),
             self._instructions[slots],
             np.zeros(len(slots)),
-            {key: values[slots] for key, values in outcome.info.items()},
+            {k: v[slots] for k, v in outcome.info.items() if k not in self.task.secret_info},
         )
 
     def _draw_starts(

@@ -73,6 +73,7 @@ class Task(KeepsLiveArrays, ABC):
     privileged: Mapping[str, Key] = {}
     cameras: tuple[str, ...] = ()  # what `render` can draw; the first is the default
     goal: Goal | None = None
+    secret_info: tuple[str, ...] = ()  # keys of `Outcome.info` that no observation may hold
     has_success: bool = True  # if False, a native step reports None for success
 
     def setup(self) -> None:

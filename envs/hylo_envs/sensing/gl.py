@@ -119,6 +119,12 @@ def _choose_backend(chosen: str) -> str:
     return "mujoco.egl" if not wants_osmesa and _has_egl_device() else "mujoco.osmesa"
 
 
+def name_backend_for_others() -> None:
+    """Without MUJOCO_GL, Gymnasium tries a window first, and fails where there is no display."""
+    if (backend := _choose_backend("")) != "mujoco":
+        os.environ.setdefault("MUJOCO_GL", backend.partition(".")[2])
+
+
 def _has_egl_device() -> bool:
     """Ask EGL directly: once `mujoco.egl` is imported, even in vain, OSMesa can't be used."""
     try:

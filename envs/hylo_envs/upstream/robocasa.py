@@ -13,10 +13,12 @@ from hylo_core import ConfigError, MissingDependencyError, TaskInstance, TaskSpe
 from hylo_core.protocol.errors import unknown
 from hylo_envs.upstream.robosuite import actions
 from hylo_envs.upstream.robosuite.adapter import Adapter
+from hylo_envs.upstream.robosuite.attributes import Attributes
 from hylo_envs.upstream.robosuite.importing import import_robosuite
 
 _SCENES = ("pretrain", "target", "all")
 _SWITCH_AT = 0.5  # as in RoboCasa's own Gymnasium wrapper
+_LOOKS = ("site_size", "geom_rgba")  # of the model: the stream of a tap, the colour of a sauce
 
 
 def _module(name: str) -> Any:
@@ -71,6 +73,7 @@ class Kitchen(Adapter):
             ) from error
         self._order = actions.upstream_order(self.env.robots[0], is_mobile=True)
         self.sense_only_what_is_used()
+        self._attributes = Attributes({**self.env.fixtures, "the task": self.env})
         return sensed
 
     def make(self, env_name: str, seed: int) -> Any:
@@ -78,6 +81,24 @@ class Kitchen(Adapter):
         # It can't be asked to leave its cameras off, but it builds nothing until a reset.
         env.use_camera_obs = env.has_offscreen_renderer = False
         return env
+
+    def save_env(self) -> dict[str, Any]:
+        """Fixtures and tasks keep switches and timers in Python, and a tap draws from `rng`."""
+        model = self.env.sim.model._model
+        return {
+            **super().save_env(),
+            "attributes": self._attributes.save(),
+            "looks": {name: getattr(model, name) for name in _LOOKS},
+            "rng": self.env.rng.bit_generator.state,
+        }
+
+    def load_env(self, saved: dict[str, Any]) -> None:
+        super().load_env(saved)
+        if "attributes" in saved:  # 0.1.0's snapshots have none of these
+            self._attributes.load(saved["attributes"])
+            self.env.rng.bit_generator.state = saved["rng"]
+            for name in _LOOKS:
+                setattr(self.env.sim.model._model, name, saved["looks"][name])
 
     def instruction_of(self, task: TaskSpec) -> str:
         return task.instruction or self.env.get_ep_meta()["lang"]

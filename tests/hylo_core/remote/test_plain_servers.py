@@ -77,6 +77,7 @@ def test_the_extensions_for_one_env_are_used_without_the_batch(monkeypatch):
     monkeypatch.setattr(clients, "_read_hello", lambda *link: read(*link) - {"batch"})
     there, here = native_story(POINT, workers=1), native_story(POINT)
     del there[3], here[3]  # the snapshot, which here wraps the server's
+    here[1] = here[1].model_copy(update={"saves": "bytes"})  # only a batch's arrays are in reach
     assert_same(there, here)
 
 

@@ -14,7 +14,7 @@ import pytest
 import hylo_gym
 from hylo_core import EnvironmentFault
 from tests.hylo_core.remote.servers import FRAGILE, are_gone, child_servers, python
-from tests.rollouts import play, task_of
+from tests.rollouts import POSIX, play, task_of
 
 HANG = f"""
 import hylo_gym
@@ -25,7 +25,8 @@ batch.step_batch([[-0.25], [0]])
 """
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
+@POSIX
+@pytest.mark.parametrize("how", ["SIGKILL", "SIGTERM", "SIGINT"])
 def test_ending_the_client_ends_a_hung_worker_and_its_descendants_promptly(how):
     Path("calls").touch()
     with python("-c", HANG, stderr=subprocess.DEVNULL) as client:
@@ -34,7 +35,7 @@ def test_ending_the_client_ends_a_hung_worker_and_its_descendants_promptly(how):
             time.sleep(0.02)
         descendants = psutil.Process(client.pid).children(recursive=True)
         assert len(descendants) == 3
-        client.send_signal(how)
+        client.send_signal(getattr(signal, how))
         client.wait(timeout=4)  # less than the grace that a worker gets to close
     assert are_gone(descendants)
 
@@ -69,6 +70,7 @@ def test_an_env_is_usable_after_ctrl_c():
         assert play(env, [[1]] * 3)[-1]["success"]
 
 
+@POSIX
 @pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
 def test_a_fork_can_neither_use_nor_close_its_parents_workers():
     with hylo_gym.make_native(FRAGILE, workers=1) as env:

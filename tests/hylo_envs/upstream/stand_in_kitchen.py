@@ -21,7 +21,16 @@ class StandIn(Kitchen):
         keywords = {"has_offscreen_renderer": False, "use_camera_obs": False, "seed": seed}
         env = robosuite.make("Lift", robots="PandaOmron", controller_configs=config, **keywords)
         env.set_ep_meta({"lang": f"{env_name}, in kitchen {seed}"})
+        env.fixtures = {"sink": Tap()}
         return env
+
+    def judge(self, reward, done):
+        """The reward shows all that the tap and the task remember."""
+        env, tap = self.env, self.env.fixtures["sink"]
+        tap.update_state(env)
+        env.washed_time = getattr(env, "washed_time", 0) + 1
+        water = env.sim.model.site_size[0, 0] + tap.steps_on[0] + len(tap.wetted)
+        return float(water + env.washed_time), False
 
     def command(self, action):
         """Also check it against RoboCasa's own wrapper, which we let step a recorder."""
@@ -35,6 +44,18 @@ class StandIn(Kitchen):
         wrapper.step(convert_action(action))
         np.testing.assert_array_equal(ours, recorder.action)
         return ours
+
+
+class Tap:
+    """It keeps its state in the ways that RoboCasa's fixtures and tasks do."""
+
+    def __init__(self):
+        self.steps_on, self.wetted = {0: 0}, set()
+
+    def update_state(self, env):
+        self.steps_on[0] += 1
+        self.wetted.add((self.steps_on[0] % 13, "lettuce"))
+        env.sim.model.site_size[0, 0] += env.rng.uniform(0, 1e-3)
 
 
 class Recorder:

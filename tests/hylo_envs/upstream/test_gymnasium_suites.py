@@ -6,6 +6,8 @@ import pytest
 
 import hylo_gym
 from benchmarks.in_runtime import Direct
+from hylo_gym.registry.entries import gym_spec
+from hylo_gym.wrappers import LeRobotObservation
 from tests.hylo_envs.upstream import checks
 from tests.hylo_envs.upstream.checks import episode, step
 from tests.rollouts import UPSTREAM_IDS, assert_same, play
@@ -72,3 +74,20 @@ def test_every_id_steps(id_):
         env.reset(seed=0)
         assert env.step(np.zeros(4))[0] in env.observation_space
         assert env.spec.max_episode_steps == env.unwrapped.task.spec.max_steps
+
+
+@pytest.mark.parametrize(
+    ("name", "size"), [("fetch.pick_and_place", 5), ("metaworld.pick_place", 4)]
+)
+def test_each_slot_renders_itself_and_lerobot_gets_the_robots_own_state(name, size):
+    with contextlib.closing(gym.make_vec(gym_spec(name), 2, render_mode="rgb_array")) as bare:
+        envs = LeRobotObservation(bare)
+        envs.reset(seed=0)
+        frames = np.array(envs.render())
+        for _ in range(10):
+            seen = envs.step(np.float32([[0, 0, 0, 0], [0, 1, 1, 1]]))[0]
+        changes = (np.array(envs.render()) != frames).mean(axis=(1, 2, 3))
+    assert frames.std(axis=(1, 2, 3)).min() > 10
+    assert changes[1] > changes[0]
+    assert seen["agent_pos"].shape == (2, size)
+    assert (seen["agent_pos"][1] - seen["agent_pos"][0])[1:3].min() > 0.03

@@ -85,6 +85,28 @@ def test_success_terms_the_critic_and_partial_resets():
             batch.step_batch(np.zeros((3, 1)))
 
 
+def test_every_group_is_kept_and_histories_hold_each_episodes_own_last_steps():
+    factory = f"{Path(__file__).with_name('goal_cartpole.py')}:RememberingCartpole"
+    keywords = {"runtime": "isaaclab", "groups": ["policy", "teacher"], **ISAAC}
+    with contextlib.closing(hylo_gym.make_native(factory, 3, **keywords)) as batch:
+        tasks = TaskArray.from_split(batch.simulator.listed_tasks()[0], "train", 3)
+        pasts = [[now] * 3 for now in batch.reset_batch(tasks).state["teacher_joint_pos_rel"]]
+        endings = 0
+        for step in range(70):
+            result = batch.step_batch(np.array([[1.0], [0.1], [-0.1]]))
+            state, late = result.observation.state, batch.privileged_state()["late_joint_pos_rel"]
+            for slot, past in enumerate(pasts):
+                past.append(state["teacher_joint_pos_rel"][slot])
+                assert_same(state["joint_pos_rel"][slot], np.concatenate(past[-3:]))
+                assert_same(late[slot], past[-3])
+            endings += result.terminated.sum()
+            if len(slots := np.flatnonzero(result.terminated | [False, step % 7 == 3, False])):
+                firsts = batch.reset_batch(tasks[slots], slots).state["teacher_joint_pos_rel"]
+                for slot, now in zip(slots, firsts, strict=True):
+                    pasts[slot] = [now] * 3
+        assert endings
+
+
 def test_any_task_by_its_own_id_and_a_longer_horizon():
     with pytest.raises(ConfigError, match="Did you mean 'Mjlab-Cartpole-Swingup'"):
         hylo_gym.make_native("mjlab.any", env_id="Mjlab-Cartpole-SwingUp")

@@ -1,6 +1,9 @@
 import contextlib
 import functools
+import os
+import subprocess
 import sys
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -10,6 +13,7 @@ from scipy.spatial.transform import Rotation
 import hylo_gym
 from hylo_core import ConfigError, MissingDependencyError
 from hylo_core.batch.factories import load
+from hylo_core.server import runtimes
 from hylo_envs.upstream.maniskill.robots import PANDA
 from hylo_gym.registry import entries as registry
 from tests.hylo_envs.upstream import checks
@@ -176,3 +180,10 @@ def test_a_missing_driver_or_package_is_named():
         env.reset(episode(TASK))
     with pytest.raises(MissingDependencyError, match="has no mani_skill"):
         hylo_gym.make_native(PICK, runtime=sys.executable)
+
+
+def test_a_partial_reset_seeds_its_own_rows_and_leaves_the_others_generators():
+    here = Path(__file__)
+    folders = os.pathsep.join([str(here.parents[3]), str(here.parents[3] / "envs")])
+    command = [runtimes.find("maniskill").python, here.with_name("partial_maniskill.py")]
+    subprocess.run(command, env=os.environ | {"PYTHONPATH": folders}, check=True)

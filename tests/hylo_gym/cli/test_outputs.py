@@ -24,10 +24,9 @@ from hylo_gym.sb3 import resume, train
 from tests.hylo_gym.datasets.test_recording import STORED
 from tests.hylo_gym.learning.test_training import SMALL, record_of
 from tests.hylo_gym.viewing.test_viewing import frames_of
-from tests.rollouts import REACH, assert_same, task_of
+from tests.rollouts import POSIX, REACH, assert_same, task_of
 from tests.toys import COUNTER
 
-POSIX = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 POINT = "hylo/PointReach-v0"
 # It says when its imports are done, saves as often as it can, and may have a cap on a file's size.
 LAUNCH = """

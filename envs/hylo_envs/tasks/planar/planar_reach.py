@@ -2,17 +2,22 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from hylo_core import ActionSemantics, BoxSpace, Goal, TaskSpec
+from hylo_core import ActionSemantics, BoxSpace, ConfigError, Goal, TaskSpec
+from hylo_core.batch.factories import load
+from hylo_core.protocol.errors import unknown
 from hylo_envs.engine.randomness import Random
 from hylo_envs.engine.rewards import Gain, Term
+from hylo_envs.engine.simulator import Engine
 from hylo_envs.engine.task import Arrays, Key, Outcome, TaskParams, TermValues
 from hylo_envs.tasks.mujoco_task import MujocoTask
 
 MAX_STEP = 0.1  # rad
 TOLERANCE = 0.02  # m
+_PRESETS = {"harness": "hylo_envs.tasks.planar.harness_reach:HarnessReach"}
 
 
 def _task(name: str, **params: object) -> TaskSpec:
@@ -26,6 +31,7 @@ class PlanarReach(MujocoTask):
     expert = "hylo_envs.tasks.planar.planar_reach_expert:PlanarReachExpert"
     control_hz = 50
     cameras = ("top",)
+    client_keywords = ("preset",)
     tasks = (
         _task("mujoco/planar_reach_random"),
         _task("mujoco/planar_reach_fixed", target=[0.35, 0.2]),
@@ -55,6 +61,16 @@ class PlanarReach(MujocoTask):
 
     class Params(TaskParams):
         target: tuple[float, float] | None = None  # m; drawn at random if None
+
+    def __init__(self, preset: str | None = None) -> None:
+        if preset is not None:
+            raise ConfigError(unknown("preset", preset, _PRESETS))
+
+    @classmethod
+    def make_simulator(cls, batch_size: int, **keywords: Any) -> Engine:
+        if cls is PlanarReach and keywords.get("preset") in _PRESETS:
+            return load(_PRESETS[keywords.pop("preset")]).make_simulator(batch_size, **keywords)
+        return super().make_simulator(batch_size, **keywords)
 
     def setup(self) -> None:
         self.tip = self.physics.sensor("tip")[:, :2]

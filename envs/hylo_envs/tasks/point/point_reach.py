@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from hylo_core import ActionSemantics, BoxSpace, Contract, Goal, TaskSpec
+from hylo_core import ActionSemantics, BoxSpace, ConfigError, Contract, Goal, TaskSpec
+from hylo_core.protocol.errors import unknown
 from hylo_envs.engine.randomness import Random
 from hylo_envs.engine.rewards import Term
 from hylo_envs.engine.task import Arrays, Key, Outcome, Task, TaskParams, TermValues
@@ -74,9 +75,12 @@ class PointReach(Task):
         ),
     )
     reward_terms = {"distance": Term(-1.0)}
-    privileged = {"goal": Key(2, "m")}
+    privileged = {"goal": Key(2, "m"), "pos": Key(2, "m"), "distance": Key(1, "m")}
+    secret_info = ("distance",)  # it would give a hidden goal away
+    client_keywords = ("preset",)
     goal = Goal(achieved="pos", desired="goal", tolerance=TOLERANCE, visible="goal_visible")
     cameras = ("top",)
+    _first_step = 1  # as a push counts them. The Hylo harness counts from 0
 
     class Params(TaskParams):
         goal: tuple[Coordinate, Coordinate] | Literal["random"] = "random"  # m
@@ -85,6 +89,12 @@ class PointReach(Task):
         push: Push | None = None
         goal_visible_steps: NonNegativeInt | None = None  # observations, the reset's included
         sense_radius: PositiveFloat | None = None  # m: the goal is hidden from further away
+
+    def __init__(self, preset: str | None = None) -> None:
+        if preset not in (None, "harness"):
+            raise ConfigError(unknown("preset", preset, ["harness"]))
+        if preset:
+            self._first_step = 0
 
     def setup(self) -> None:
         self.pos, self.vel = self.array("pos", 2), self.array("vel", 2)
@@ -112,7 +122,7 @@ class PointReach(Task):
 
     def act(self, actions: np.ndarray) -> None:
         self.vel += 0.5 * (MAX_SPEED * actions - self.vel)
-        pushed = (self.steps + 1 == self.push_step).nonzero()[0]
+        pushed = (self.steps + self._first_step == self.push_step).nonzero()[0]
         if len(pushed):
             self.vel[pushed] += self.push_vel[pushed]
         np.fmin(np.fmax(self.pos + PERIOD * self.vel, -1.0), 1.0, self.pos)
@@ -129,14 +139,14 @@ class PointReach(Task):
         }
 
     def evaluate(self, state: Arrays) -> Outcome:
-        # No distance in the info: a reset would put it in the observation's `extra`.
-        return Outcome(self._distance() < TOLERANCE)
+        distance = self._distance()
+        return Outcome(distance < TOLERANCE, {"distance": distance})
 
     def reward(self, state: Arrays, outcome: Outcome, actions: np.ndarray) -> TermValues:
-        return {"distance": self._distance()}
+        return {"distance": outcome.info["distance"]}
 
     def privileged_state(self) -> Arrays:
-        return {"goal": self.target}
+        return {"goal": self.target, "pos": self.pos, "distance": self._distance()[:, None]}
 
     def render(self, camera: str, width: int, height: int, slots: np.ndarray) -> np.ndarray:
         points, goals = self.pos[slots], self.target[slots]

@@ -23,11 +23,13 @@ from hylo_core import (
 )
 from hylo_core.batch.checks import check_count
 from hylo_core.protocol.contracts import MAX_STEPS
+from hylo_envs.sensing.gl import name_backend_for_others
 from hylo_envs.upstream import matching
 from hylo_envs.upstream.gymnasium import endings as conventions
 from hylo_envs.upstream.gymnasium.spaces import Splitter, action_space
 
 _OURS = ("success", "is_success", "sim_error", "fail_reason")  # keys of `info`
+_CAMERA = "render"
 
 
 class _Facts(NamedTuple):
@@ -36,6 +38,7 @@ class _Facts(NamedTuple):
     period: float | None
     horizon: int | None
     is_deterministic: bool
+    renders: bool
     registration: Any  # which a notebook may replace
 
 
@@ -46,6 +49,7 @@ class Gymnasium:
     """`hylo_gym.from_gymnasium` describes the keywords."""
 
     version = "1"
+    robot_columns: Mapping[str, tuple[int, ...]] = {}
 
     def __init__(
         self,
@@ -86,15 +90,14 @@ class Gymnasium:
             observation=self._split.spec,
             action=actions,
             control_hz=round(rate, 6),
-            capabilities=EnvCapabilities(seedable=facts.is_deterministic),
+            capabilities=EnvCapabilities(seedable=facts.is_deterministic, render=facts.renders),
         )
 
-    def make(self) -> Any:
+    def make(self, **keywords: Any) -> Any:
         """Return the env, without its time limit: the episode rules have their own."""
+        keywords = {**keywords, **self._env_keywords}
         try:
-            return gym.make(
-                self.env_id, max_episode_steps=-1, disable_env_checker=True, **self._env_keywords
-            )
+            return gym.make(self.env_id, max_episode_steps=-1, disable_env_checker=True, **keywords)
         except (gym.error.Error, ModuleNotFoundError, TypeError) as error:
             raise ConfigError(f"Gymnasium can't make {self.env_id}: {error}") from error
 
@@ -110,6 +113,8 @@ class Gymnasium:
                 getattr(env.unwrapped, "dt", None),
                 registered.max_episode_steps if registered else None,
                 not (registered and registered.nondeterministic),
+                "rgb_array" in env.metadata.get("render_modes", ())
+                and env.render_mode in (None, "rgb_array"),
                 gym.registry.get(short_id),
             )
 
@@ -118,7 +123,11 @@ class Gymnasium:
 
     def details(self) -> EnvDetails:
         numbered = (f"action/{index}" for index in range(len(self._spec.action.low)))
-        return EnvDetails(action_labels=() if self._spec.action.semantics else tuple(numbered))
+        return EnvDetails(
+            action_labels=() if self._spec.action.semantics else tuple(numbered),
+            camera_names=(_CAMERA,) if self._spec.capabilities.render else (),
+            robot_columns=dict(self.robot_columns),
+        )
 
     def listed_tasks(self) -> tuple[TaskSpec, ...]:
         return (self.task,)
@@ -127,7 +136,8 @@ class Gymnasium:
         matching.check_task(spec, [self.task])
 
     def reset(self, task: TaskInstance) -> Observation:
-        self._env = self._env or self.make()
+        mode = {"render_mode": "rgb_array"} if self._spec.capabilities.render else {}
+        self._env = self._env or self.make(**mode)
         self._instruction, self._steps = task.spec.instruction, 0
         return self._observe(self.start(self._env, task)[0])
 
@@ -162,6 +172,21 @@ class Gymnasium:
         state, images = self._split(observation)
         time = self._steps / self._spec.control_hz
         return Observation(state=state, images=images, instruction=self._instruction, time=time)
+
+    def render(self, camera: str, *, width: int, height: int) -> np.ndarray:
+        """Its frames have one size, so this scales one to cover that, and keeps the middle."""
+        renderer = getattr(self._env.unwrapped, "mujoco_renderer", None)
+        if viewer := getattr(renderer, "viewer", None):
+            viewer.make_context_current()  # it would draw in that of whichever env drew last
+        elif renderer:
+            name_backend_for_others()
+        frame = np.asarray(self._env.render())
+        scale = min(frame.shape[0] / height, frame.shape[1] / width)
+        rows, columns = (
+            (have / 2 + (np.arange(want) + 0.5 - want / 2) * scale).astype(int)
+            for have, want in zip(frame.shape, (height, width))
+        )
+        return frame[rows[:, None], columns, :3]
 
     def close(self) -> None:
         env, self._env = self._env, None

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 from collections.abc import Mapping
 from typing import Any
+
+import numpy as np
 
 from hylo_core import ActionSemantics, ConfigError, InitStateRef, TaskInstance
 from hylo_core.protocol.action_formats import POSITION_LABELS
@@ -43,6 +46,8 @@ class Fetch(Gymnasium):
             raise ConfigError(unknown("env_name", env_name, _FETCH))
         if reward_type not in ("sparse", "dense"):
             raise ConfigError(unknown("reward_type", reward_type, ["sparse", "dense"]))
+        fingers = (3, 4) if env_name == "reach" else (9, 10)
+        self.robot_columns = {"observation": (0, 1, 2, *fingers)}
         self.name = f"fetch.{env_name.replace('-', '_')}"
         self.version = spec_version({"gymnasium-robotics": "1.4.2", "mujoco": "3.11.0"})
         super().__init__(
@@ -52,6 +57,17 @@ class Fetch(Gymnasium):
             _FETCH[env_name],
             env_keywords={"reward_type": reward_type},
         )
+
+    def render(self, camera: str, *, width: int, height: int) -> np.ndarray:
+        """Its own `render` calls `mj_forward`, which would change the next step."""
+        import mujoco
+
+        model, data = self._env.unwrapped.model, self._env.unwrapped.data
+        before = copy.copy(data)
+        try:
+            return super().render(camera, width=width, height=height)
+        finally:
+            mujoco.mj_copyData(data, model, before)
 
 
 @functools.lru_cache(maxsize=None)
@@ -66,6 +82,8 @@ def _benchmark(name: str) -> Any:
 class MetaWorld(Gymnasium):
     """Its `reset(seed=)` repeats nothing, so an episode is one of the 50 goals of `MT1(seed=0)`."""
 
+    robot_columns = {"observation": (0, 1, 2, 3)}  # the hand's position and opening
+
     def __init__(self, env_name: str) -> None:
         self.name = f"metaworld.{env_name.replace('-', '_')}"
         self.version = spec_version({"metaworld": "3.1.2", "mujoco": "3.3.0"})
@@ -76,8 +94,8 @@ class MetaWorld(Gymnasium):
         goals = InitStateRef(uri=f"metaworld://MT1/{self.env_id}", count=_GOALS)
         self.task = self.task.model_copy(update={"init": goals})
 
-    def make(self) -> Any:
-        return _benchmark(self.env_id).train_classes[self.env_id]()
+    def make(self, **keywords: Any) -> Any:
+        return _benchmark(self.env_id).train_classes[self.env_id](**keywords)
 
     def start(self, env: Any, task: TaskInstance) -> tuple[Any, dict[str, Any]]:
         number = task.episode_index if task.spec.init.kind == "state_ref" else task.seed

@@ -2,28 +2,25 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from hylo_core import ConfigError
-
-CRITIC, SUCCESS = "critic", "success"  # the names of an observation group and a termination term
+SUCCESS = "success"  # the name of a termination term
 
 
 class Declaration(NamedTuple):
-    state: Mapping[str, int]  # the size of each of the policy's terms
-    critic: Mapping[str, int]
+    groups: Mapping[str, Mapping[str, int]]  # the size of each term of each observation group
     labels: tuple[str, ...]
     control_hz: float
     horizon: int
     has_success_term: bool = False
 
 
-def declaration_of(env: Any, policy_group: str) -> Declaration:
-    actions = env.action_manager
+def declaration_of(env: Any) -> Declaration:
+    actions, observations = env.action_manager, env.observation_manager
     return Declaration(
-        _terms(env.observation_manager, policy_group),
-        _terms(env.observation_manager, CRITIC),
+        {group: _terms(observations, group) for group in observations.active_terms},
         tuple(
             f"{term}/{name}"
             for term, size in zip(actions.active_terms, actions.action_term_dim)
@@ -36,12 +33,16 @@ def declaration_of(env: Any, policy_group: str) -> Declaration:
 
 
 def _terms(manager: Any, group: str) -> dict[str, int]:
-    if group not in manager.active_terms:
-        return {}
+    """A group whose terms don't lie one after another is a single term, `all`."""
     shapes = manager.group_obs_term_dim[group]
-    if not manager.group_obs_concatenate[group] or any(len(shape) != 1 for shape in shapes):
-        raise ConfigError(f"The observation group {group!r} must be one vector, not {shapes}.")
-    return {term: int(size) for term, (size,) in zip(manager.active_terms[group], shapes)}
+    sizes = {
+        term: int(math.prod(shape)) for term, shape in zip(manager.active_terms[group], shapes)
+    }
+    is_by_time = getattr(manager, "_group_obs_time_major", {}).get(group)
+    is_mixed = is_by_time or any(len(shape) != 1 for shape in shapes)
+    if len(sizes) > 1 and manager.group_obs_concatenate[group] and is_mixed:
+        return {"all": sum(sizes.values())}
+    return sizes
 
 
 def _dimension_names(term: Any, size: int) -> list[str]:

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from hylo_core import ConfigError
 from hylo_core.protocol.errors import unknown
 from hylo_envs.upstream.manager_based.declaration import Declaration
+from hylo_envs.upstream.manager_based.isaaclab_history import ObservationHistory
 from hylo_envs.upstream.manager_based.simulator import ManagerBased
 
 
@@ -21,9 +25,10 @@ class IsaacLab(ManagerBased):
         env_id: str | None = None,
         device: str | None = None,
         ground: bool = True,
+        groups: Sequence[str] | None = None,
     ) -> None:
         self._has_ground = ground
-        super().__init__(batch_size, env_id, device)
+        super().__init__(batch_size, env_id, device, groups)
 
     def configure(self, config: Any) -> None:
         """Override this to change the task's config."""
@@ -44,11 +49,20 @@ class IsaacLab(ManagerBased):
             config.scene.ground = None
         self.configure(config)
         self.resources.enter_context(launch_simulation(config, {"device": device}))
-        return gym.make(self.env_id, cfg=config).unwrapped
+        env: Any = gym.make(self.env_id, cfg=config).unwrapped
+        self._history = ObservationHistory(env.observation_manager)
+        return env
+
+    def _reset_rows(self, slots: np.ndarray) -> Any:
+        with self._history.kept_outside(slots, self.batch_size):
+            return super()._reset_rows(slots)
 
 
 class Cartpole(IsaacLab):
     name, env_id, instruction = "isaaclab.cartpole", "Isaac-Cartpole", "Keep the pole upright."
     declared = Declaration(
-        {"joint_pos_rel": 2, "joint_vel_rel": 2}, {}, ("joint_effort/slider_to_cart",), 60, 300
+        {"policy": {"joint_pos_rel": 2, "joint_vel_rel": 2}},
+        ("joint_effort/slider_to_cart",),
+        60,
+        300,
     )

@@ -37,13 +37,15 @@ _YAM = (*(f"joint{number}" for number in range(1, 7)), "left_finger")
 class CartpoleBalance(Mjlab):
     name, env_id = "mjlab.cartpole_balance", "Mjlab-Cartpole-Balance"
     instruction = "Keep the pole upright."
-    declared = Declaration(_CARTPOLE, _CARTPOLE, ("effort/slider",), 20, 1000)
+    declared = Declaration({"actor": _CARTPOLE, "critic": _CARTPOLE}, ("effort/slider",), 20, 1000)
 
 
 class LiftCube(Mjlab):
     name, env_id = "mjlab.lift_cube", "Mjlab-Lift-Cube-Yam"
     instruction, judges_success = "Lift the cube to the goal.", True
-    declared = Declaration(_LIFT, _LIFT, tuple(f"joint_pos/{joint}" for joint in _YAM), 50, 1000)
+    declared = Declaration(
+        {"actor": _LIFT, "critic": _LIFT}, tuple(f"joint_pos/{joint}" for joint in _YAM), 50, 1000
+    )
 
     def success(self) -> Any:
         return self.env.command_manager.get_term("lift_height").compute_success()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -26,14 +26,10 @@ from hylo_core import (
 )
 from hylo_core.batch.simulator import Simulator
 from hylo_core.protocol.batches import all_true, any_true, objects
+from hylo_core.protocol.errors import unknown
 from hylo_envs.upstream import matching
 from hylo_envs.upstream.drift import Drift
-from hylo_envs.upstream.manager_based.declaration import (
-    CRITIC,
-    SUCCESS,
-    Declaration,
-    declaration_of,
-)
+from hylo_envs.upstream.manager_based.declaration import SUCCESS, Declaration, declaration_of
 from hylo_envs.upstream.versions import spec_version
 
 ACTION_LIMIT = 100.0  # they have none, and learners need one
@@ -42,6 +38,13 @@ ACTION_LIMIT = 100.0  # they have none, and learners need one
 def _array(tensor: Any) -> np.ndarray:
     """Return a copy: they reuse their tensors."""
     return np.array(tensor.cpu().numpy())
+
+
+def _rows(observed: Mapping[str, Any], groups: Sequence[str]) -> np.ndarray:
+    """Join `groups` into one new `(n, size)` array. A group is a tensor, or a dict of them."""
+    parts = [observed[group] for group in groups]
+    tensors = [t for part in parts for t in (part.values() if isinstance(part, dict) else [part])]
+    return np.concatenate([t.cpu().numpy().reshape(len(t), -1) for t in tensors], axis=1)
 
 
 class ManagerBased(Simulator):
@@ -57,7 +60,11 @@ class ManagerBased(Simulator):
     judges_success: ClassVar[bool] = False  # in `success`, without a termination term
 
     def __init__(
-        self, batch_size: int = 1, env_id: str | None = None, device: str | None = None
+        self,
+        batch_size: int = 1,
+        env_id: str | None = None,
+        device: str | None = None,
+        groups: Sequence[str] | None = None,
     ) -> None:
         if bool(env_id) == bool(self.env_id):
             raise ConfigError(f"{self.name} {'takes no' if env_id else 'needs an'} env_id.")
@@ -65,12 +72,31 @@ class ManagerBased(Simulator):
         self._version, self.resources = spec_version(self.tested_versions), contextlib.ExitStack()
         self.env: Any = None
         self._declared = self.declared or self._build(seed=0)
-        self._layout = Layout({key: (size,) for key, size in self._declared.state.items()})
-        self._critic = Layout({f"critic_{k}": (size,) for k, size in self._declared.critic.items()})
-        sizes = {self.policy_group: self._layout.size, CRITIC: self._critic.size}
-        self._groups = {name: np.zeros((batch_size, size)) for name, size in sizes.items() if size}
+        self._sort_groups([groups] if isinstance(groups, str) else groups or [self.policy_group])
         self._instructions, self._steps = objects("", batch_size), np.zeros(batch_size)
         self._drift, self._ended = Drift(self.name, batch_size), np.zeros(batch_size, bool)
+
+    def _sort_groups(self, seen: Sequence[str]) -> None:
+        """What isn't `seen` is privileged."""
+        known = self._declared.groups
+        for group in seen:
+            if group not in known:
+                raise ConfigError(unknown("observation group", group, known))
+        hidden = [group for group in known if group not in seen]
+        self._layout, self._hidden = self._layout_of(seen), self._layout_of(hidden)
+        self._state = np.zeros((self.batch_size, self._layout.size))
+        self._privileged = np.zeros((self.batch_size, self._hidden.size))
+        pairs = (seen, self._state), (hidden, self._privileged)
+        self._readings = [(groups, values) for groups, values in pairs if values.size]
+
+    def _layout_of(self, groups: Sequence[str]) -> Layout:
+        return Layout(
+            {
+                term if group == self.policy_group else f"{group}_{term}": (size,)
+                for group in groups
+                for term, size in self._declared.groups[group].items()
+            }
+        )
 
     @abstractmethod
     def make(self, device: str, seed: int) -> Any:
@@ -86,7 +112,7 @@ class ManagerBased(Simulator):
         device = self._device or ("cuda:0" if torch.cuda.is_available() else "cpu")
         self.env, self._tensor = self.make(device, seed), torch.as_tensor
         self.resources.callback(self.env.close)
-        found = declaration_of(self.env, self.policy_group)
+        found = declaration_of(self.env)
         if self.declared and found != self.declared:
             raise EnvironmentFault(f"{self.env_id} is {found} here, and not {self.declared}.")
         return found
@@ -105,12 +131,12 @@ class ManagerBased(Simulator):
             ),
             control_hz=self._declared.control_hz,
             capabilities=EnvCapabilities(
-                seedable=False, privileged_state=CRITIC in self._groups, batch_size=self.batch_size
+                seedable=False, privileged_state=bool(self._hidden.size), batch_size=self.batch_size
             ),
         )
 
     def details(self) -> EnvDetails:
-        return EnvDetails(action_labels=self._declared.labels, privileged=self._critic.shapes)
+        return EnvDetails(action_labels=self._declared.labels, privileged=self._hidden.shapes)
 
     def listed_tasks(self) -> tuple[TaskSpec, ...]:
         id_, horizon = f"{self.name.partition('.')[0]}/{self.env_id}", self._declared.horizon
@@ -130,8 +156,8 @@ class ManagerBased(Simulator):
             observed = self.env.obs_buf  # it began their next episodes already
         else:
             observed = self._reset_rows(slots)
-        for name, values in self._groups.items():
-            values[slots] = _array(observed[name])[slots]
+        for groups, values in self._readings:
+            values[slots] = _rows(observed, groups)[slots]
         self._instructions[slots] = [scenario.spec.instruction for scenario in tasks.scenarios]
         self._steps[slots], self._ended[slots] = 0, False
         self._drift.reset(slots)
@@ -170,10 +196,10 @@ class ManagerBased(Simulator):
         observed, *tensors, extras = self.env.step(self._tensor(commands, device=self.env.device))
         reward, terminated, truncated = map(_array, tensors)
         self._ended, rows = terminated | truncated, slice(None) if moving is None else moving
-        for name, values in self._groups.items():
-            latest = _array(observed[name])
+        for groups, values in self._readings:
+            latest = _rows(observed, groups)
             if self.resets_itself and any_true(self._ended):  # `final_obs` is stale in other rows
-                latest[self._ended] = _array(extras["final_obs"][name])[self._ended]
+                latest[self._ended] = _rows(extras["final_obs"], groups)[self._ended]
             values[rows] = latest[rows]
         self._steps += 1
         return [reward, terminated, truncated]
@@ -186,7 +212,7 @@ class ManagerBased(Simulator):
 
     def _observe(self, slots: np.ndarray | slice) -> BatchedObservation:
         return BatchedObservation(
-            FlatState(self._groups[self.policy_group][slots].copy(), self._layout),
+            FlatState(self._state[slots].copy(), self._layout),
             {},
             self._instructions[slots].copy(),
             self._steps[slots] / self._declared.control_hz,
@@ -194,7 +220,7 @@ class ManagerBased(Simulator):
         )
 
     def privileged_state(self) -> dict[str, np.ndarray]:
-        return dict(FlatState(self._groups[CRITIC].copy(), self._critic))
+        return dict(FlatState(self._privileged.copy(), self._hidden))
 
     def close(self) -> None:
         self.resources.close()

@@ -68,7 +68,8 @@ class Robot(NamedTuple):
         semantics = ActionSemantics(
             control_mode=kind,
             # A delta is Euler angles too, but of 0.1 rad at most, where the two forms agree.
-            rotation_repr={"eef_delta_pose": "axis_angle", "eef_abs_pose": "euler_xyz"}.get(kind),
+            # The protocol has no name for an absolute pose's, so that stays undeclared.
+            rotation_repr="axis_angle" if kind == "eef_delta_pose" else None,
             gripper="continuous_open_positive" if self.has_gripper else None,
             dim_labels=labels,
             max_step=max_step if any(max_step) else None,

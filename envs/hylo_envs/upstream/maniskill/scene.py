@@ -51,13 +51,15 @@ class Scene:
         self._viewer: tuple[Any, Any] = (None, None)
 
     def reset(self, seeds: np.ndarray, rows: np.ndarray) -> None:
-        """ManiSkill takes a seed for every row, and on a GPU draws most things from the first."""
-        every_seed = np.resize(seeds % 2**32 ^ seeds >> 32, self.env.num_envs).tolist()
-        options = {} if len(rows) == self.env.num_envs else {"env_idx": self._on_device(rows)}
+        """On a GPU, ManiSkill draws most things from the first of `seeds`."""
+        folded = (seeds % 2**32 ^ seeds >> 32).astype(np.int64)
         if self._has_stepped and not self.env.gpu_sim_enabled:
             self._forget_contacts()
         with self._quickly():
-            observation, self.info = self.env.reset(seed=every_seed, options=options)
+            if len(rows) == self.env.num_envs:
+                observation, self.info = self.env.reset(seed=folded[np.argsort(rows)].tolist())
+            else:
+                observation, self.info = reset_rows(self.env, folded, rows)
         pose = self.env.agent.robot.pose.raw_pose[0].cpu().numpy().astype(float)
         self.base, self.arrays = BaseFrame(pose[:3], pose[3:]), arrays_in(observation)
 
@@ -78,11 +80,6 @@ class Scene:
         for entity in entities:
             new.add_entity(entity)
         scene.sub_scenes[0], self._has_stepped = new, False
-
-    def _on_device(self, rows: np.ndarray) -> Any:
-        import torch
-
-        return torch.as_tensor(rows, device=self.env.device)
 
     def step(self, actions: np.ndarray) -> np.ndarray:
         """Return the rewards."""
@@ -119,3 +116,15 @@ class Scene:
         self.env.scene.update_render(update_sensors=True, update_human_render_cameras=False)
         camera.capture()
         return camera.get_obs(depth=False, position=False, segmentation=False)["rgb"].cpu().numpy()
+
+
+def reset_rows(env: Any, seeds: np.ndarray, rows: np.ndarray) -> Any:
+    """Given any seed, ManiSkill would replace the generators of the rows that go on, too."""
+    import torch
+
+    generators = env._batched_episode_rng
+    env._episode_seed[rows] = seeds
+    generators[rows] = type(generators).from_seeds(seeds, env._batched_rng_backend).rngs
+    with torch.random.fork_rng():
+        torch.manual_seed(int(seeds[0]))
+        return env.reset(options={"env_idx": torch.as_tensor(rows, device=env.device)})

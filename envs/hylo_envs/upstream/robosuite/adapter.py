@@ -234,12 +234,18 @@ class Adapter(ABC):
         return self._painter.draw(self._instant, camera, width, height)
 
     def snapshot(self) -> bytes:
-        return codec.pack([saving.save(self.env), self.sensed, self._instant, self._steps])
+        return codec.pack([self.save_env(), self.sensed, self._instant, self._steps])
 
     def restore(self, blob: bytes) -> None:
         saved, self.sensed, self._instant, self._steps = codec.unpack(blob)
-        saving.load(self.env, saved)
+        self.load_env(saved)
         self._images = None
+
+    def save_env(self) -> dict[str, Any]:
+        return saving.save(self.env)
+
+    def load_env(self, saved: dict[str, Any]) -> None:
+        saving.load(self.env, saved)
 
     def _close_painter(self) -> None:
         painter, self._painter = self._painter, None

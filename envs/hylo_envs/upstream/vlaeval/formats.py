@@ -38,7 +38,12 @@ _FORMATS: dict[str, dict[str, tuple[tuple[str, ...], float, float]]] = {
     "base_motion": {"base_velocity3_torso1": (("base/x", "base/y", "base/yaw", "torso/z"), -1, 1)},
     "control_mode": {"base_mode_01": (("base/mode",), 0, 1)},
 }
-_OUR_NAMES = {"quaternion_xyzw": "quat_xyzw", "rot6d_interleaved": "rot6d"}
+# The protocol has no Euler angles, so their form stays undeclared and never converts.
+_OUR_NAMES = {
+    "axis_angle": "axis_angle",
+    "quaternion_xyzw": "quat_xyzw",
+    "rot6d_interleaved": "rot6d",
+}
 
 
 def action_space(formats: Mapping[str, str]) -> BoxSpace:
@@ -61,7 +66,7 @@ def action_space(formats: Mapping[str, str]) -> BoxSpace:
     names, lows, highs = zip(*rows)
     semantics = ActionSemantics(
         control_mode=mode,
-        rotation_repr=rotation and _OUR_NAMES.get(rotation, rotation),
+        rotation_repr=_OUR_NAMES.get(rotation or ""),
         gripper=formats.get("gripper"),
         dim_labels=names,
     )

@@ -1,0 +1,1 @@
+"""Policies that run behind a model server. Each slot is one request."""
