@@ -5,7 +5,7 @@ extras=$(realpath "$HYLO_GYM_RUNTIMES/extras")
 venv=$extras/vlaeval_libero
 uv venv --quiet --clear --python 3.11 "$venv"
 pip=(uv pip install --quiet --python "$venv/bin/python")
-"${pip[@]}" --constraint "$(dirname "$0")/../constraints.txt" vla-eval torch pydantic \
+"${pip[@]}" vla-eval torch pydantic \
   robosuite==1.4.0 mujoco==2.3.7 'numpy<2' bddl==1.0.1 cloudpickle easydict future gymnasium \
   matplotlib termcolor
 "${pip[@]}" --no-deps hf-libero

@@ -37,10 +37,15 @@ def _place(frame: FrameType, line: int) -> str:
     return f"{frame.f_code.co_filename}:{line}, in {frame.f_code.co_name}"
 
 
-def where_raised(error: BaseException) -> str:
-    """Return the last line of the author's on the way to `error`, or else the very last."""
+def where_raised(error: BaseException, factory: Any) -> str:
+    """Return the author's last line on the way to `error`, or else where `factory` begins."""
     places = list(traceback.walk_tb(error.__traceback__))
-    return _place(*([each for each in places if _is_authors(each[0])] or places)[-1])
+    authors = [each for each in places if _is_authors(each[0])]
+    if not authors:
+        with contextlib.suppress(OSError, TypeError):  # it has no source
+            line = inspect.getsourcelines(factory)[1]
+            return f"{inspect.getfile(factory)}:{line}, in {factory.__name__}"
+    return _place(*(authors or places)[-1])
 
 
 def where_not_finite(play: Callable[[], object], owner: Any, method: str) -> str:
@@ -49,7 +54,7 @@ def where_not_finite(play: Callable[[], object], owner: Any, method: str) -> str
         with np.errstate(divide="raise", invalid="raise", over="raise"):
             play()
     except FloatingPointError as error:
-        return where_raised(error)
+        return where_raised(error, owner)
     function: Any = getattr(owner, method, None)
     code = getattr(inspect.unwrap(function), "__code__", None)
     return f"{code.co_filename}:{code.co_firstlineno}, in {method}" if code else ""
@@ -70,6 +75,15 @@ def find_impurity(play: Callable[[], object]) -> str:
         finally:
             sys.settrace(None)
     return suspects[min(suspects)] if suspects else ""
+
+
+def find_change_by_reading(task: Any) -> str:
+    """Describe the line at which a Task changes when one instant is observed a second time."""
+
+    def read() -> None:
+        task.evaluate(task.observe())
+
+    return find_impurity(read) if hasattr(task, "slot_arrays") else ""
 
 
 class _LineWatch:

@@ -38,7 +38,9 @@ def success(subject: Subject) -> str:
             solved.add(task.spec.id)
     _success_ignores_the_horizon(subject)
     if not solved:
-        raise NotTestableError("No episode reached success. Pass policy=, one that solves a task.")
+        raise NotTestableError(
+            "No episode reached success. If it has a success rule, pass a policy= that solves it."
+        )
     return f"Success was reported in {', '.join(sorted(solved))}, and every ending had its reason."
 
 
@@ -101,7 +103,7 @@ def horizon(subject: Subject) -> str:
 
 
 def sim_errors(subject: Subject) -> str:
-    for sample in [*subject.samples, *subject.whole_episodes]:
+    for sample in [*subject.samples, *subject.whole_episodes, *_at_the_bounds(subject)]:
         _own_numbers_are_finite(subject, sample)
     seen = sum(_surfaced(sample.task, sample.frames) for sample in subject.samples)
     if seen == len(subject.samples):
@@ -132,6 +134,14 @@ def sim_errors(subject: Subject) -> str:
             "Random actions gave no NaN, and no error to report. Pass diverge=, to provoke one."
         )
     return f"{seen} numerical errors each came as truncated with sim_error, and with no NaN."
+
+
+def _at_the_bounds(subject: Subject) -> Iterator[Sample]:
+    """Random actions never hit a bound or the middle exactly, and clipped or idle ones do."""
+    task, space = subject.instance(0), subject.spec.action
+    for action in (*subject.bounds, np.mean(subject.bounds, axis=0)):
+        actions = action.reshape(1, *space.shape).astype(space.dtype)
+        yield Sample(task, actions, subject.player.play(task, actions))
 
 
 def _own_numbers_are_finite(subject: Subject, sample: Sample) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from hylo_core.conformance.blame import find_change_by_reading
 from hylo_core.conformance.frames import difference
 from hylo_core.conformance.report import ViolationError
 from hylo_core.conformance.subject import SAMPLE_STEPS, Sample, Subject, where
@@ -39,7 +40,16 @@ def used_against_new(subject: Subject) -> str:
         compare(sample, "again, after other episodes")
     subject.build()
     compare(last, "on a used and on a new environment")
-    return "Episodes have the same bytes in another order, and on a new environment."
+    # A reset of any slot observes them all, which may take many steps to show in an episode.
+    simulator = getattr(subject.player.env, "simulator", None)
+    place = find_change_by_reading(getattr(simulator, "task", None))
+    if place:
+        raise ViolationError("Observing the same instant twice changes the task.", place)
+    longest = max(len(sample.frames) for sample in subject.whole_episodes) - 1
+    return (
+        f"Episodes of up to {longest} steps have the same bytes in another order, and on a new "
+        "environment."
+    )
 
 
 def snapshot(subject: Subject) -> str:

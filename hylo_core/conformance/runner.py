@@ -67,11 +67,11 @@ def check(
         effects: for an action label, the state key and flat index that it raises.
         keywords: passed to the factory.
     """
-    specs = list_tasks(factory) if tasks is None else tuple(tasks)
+    specs = list_tasks(factory) if tasks is None else tuple(map(TaskSpec.adopt, tasks))
     if not specs or not all(isinstance(spec, TaskSpec) for spec in specs):
         raise TaskError(
-            f"Expected one or more TaskSpecs, not {specs!r:.80}. Pass them as `tasks`, or give "
-            "the factory a `tasks` attribute."
+            f"Expected one or more TaskSpecs, not {specs!r:.80}. Pass them as `tasks` (the "
+            "command takes --tasks FILE), or give the factory a `tasks` attribute."
         )
     subject = Subject(factory, specs, keywords, Help(policy, diverge, effects or {}))
     try:
@@ -95,7 +95,7 @@ def _apply(rule: Callable[[Subject], str], subject: Subject, raised: dict[str, s
         return Finding(rule=name, status="failed", detail=str(violation), fix=violation.fix)
     except Exception as error:
         subject.close()  # it may be half way through a call, so the next rule gets a new one
-        place = where_raised(error)
+        place = where_raised(error, subject.factory)
         first = raised.setdefault(f"{type(error)} {place}", name)
         if first != name:
             return Finding(rule=name, status="not testable", detail=f"Fix {first} first.")

@@ -6,6 +6,7 @@ import difflib
 import importlib
 from collections.abc import Iterable
 from types import ModuleType
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -68,10 +69,13 @@ def unknown(what: str, name: object, choices: Iterable[str]) -> str:
 
 def field_problems(error: ValidationError) -> str:
     """Word a pydantic error on one line, as `field: problem` pairs."""
-    return "; ".join(
-        f"{'.'.join(map(str, problem['loc'])) or error.title}: {problem['msg']}"
-        for problem in error.errors()
-    )
+    return "; ".join(dict.fromkeys(map(_field_problem, error.errors())))
+
+
+def _field_problem(problem: Any) -> str:
+    is_ours = problem["type"] == "value_error"  # pydantic puts a heading before our own words
+    words = str(problem["ctx"]["error"]) if is_ours else problem["msg"]
+    return f"{'.'.join(map(str, problem['loc']))}: {words}" if problem["loc"] else words
 
 
 def require(module: str, extra: str) -> ModuleType:

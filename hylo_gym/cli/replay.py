@@ -84,6 +84,8 @@ def run(options: argparse.Namespace) -> int:
         print(f"{len(replay) - len(differences)} of {len(replay)} episodes replay exactly.")
     else:
         print(f"{len(replay)} of {len(replay)} episodes are whole.")
+    if options.video:
+        print(f"Saved the video to {options.video}")
     if stored < planned:
         print(f"This is a part: the file has {stored} of {planned} episodes.")
     return 1 if differences else 0

@@ -111,7 +111,8 @@ def _print_run(folder: Path, as_json: bool) -> None:
         f"Trained for {record.steps:,} steps in {record.training_seconds:.1f} s. Saved to {folder}"
     )
     if record.sim_errors:
-        print(f"The physics diverged in {record.sim_errors:,} episodes of training.")
+        cause = record.commonest_sim_error
+        print(f"{record.sim_errors:,} episodes of training diverged, most often because {cause}.")
     episodes = f"{held.episodes} episodes" + f"; {held.sim_errors} diverged" * bool(held.sim_errors)
     if (rate := held.success_rate) is None:
         print(

@@ -5,7 +5,7 @@ import functools
 import math
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -83,7 +83,7 @@ class Replay(Sequence[Trajectory]):
 
     def __getitem__(self, index: Any) -> Any:
         """An env that this opens, to draw or to simulate, stays open until `close`."""
-        chosen = self._indices[index] if isinstance(index, slice) else [self._indices[index]]
+        chosen = self._indices[index] if isinstance(index, slice) else [self._place_of(index)]
         found = [self._trajectory(*pair) for pair in self._read(chosen)]
         return found if isinstance(index, slice) else found[0]
 
@@ -103,7 +103,7 @@ class Replay(Sequence[Trajectory]):
 
     def snapshot(self, index: int, step: int) -> bytes:
         """Return a snapshot of an episode after `step` steps, for `restore` or a `SnapshotInit`."""
-        ((stored, _),) = self._read([self._indices[index]])
+        ((stored, _),) = self._read([self._place_of(index)])
         if step not in range(length := stored.episode.length):
             raise ConfigError(f"step must be from 0 to {length - 1} in this episode, not {step!r}.")
         next(self._stage.visit(stored, range(step, step + 1)))
@@ -114,6 +114,17 @@ class Replay(Sequence[Trajectory]):
         for name in ("_stage", "_simulation"):
             if env := vars(self).pop(name, None):
                 env.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _place_of(self, index: int) -> int:
+        if not -len(self) <= index < len(self):
+            raise IndexError(f"There is no episode {index} among these {len(self)}.")
+        return self._indices[index]
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in vars(self).items() if k not in ("_stage", "_simulation")}

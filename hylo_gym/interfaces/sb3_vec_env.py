@@ -150,7 +150,7 @@ class VecEnv(sb3.VecEnv):
         if method_name == "reset":
             return self._reset_slots(slots, *args, **kwargs)
         if method_name == "get_wrapper_attr":
-            return self.get_attr(*args, indices=slots, **kwargs)
+            return self.get_attr(args[0] if args else kwargs["name"], slots)
         if method_name == "step":
             raise ConfigError("The slots of a batch step together. Call venv.step.")
         owner = self._owner(method_name)

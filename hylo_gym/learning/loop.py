@@ -81,7 +81,9 @@ class TrainingLoop(BaseCallback):
     def _log(self) -> None:
         steps = self._logged_at = self.model.num_timesteps
         record, logger = self._record, self.model.logger
-        record.sim_errors = self._earlier_sim_errors + self._cohorts.sim_errors
+        record.sim_errors = self._earlier_sim_errors + self._cohorts.sim_errors.total()
+        for cause, _ in self._cohorts.sim_errors.most_common(1):
+            record.commonest_sim_error = cause
         self._cohorts.close_cohort()
         if means := self._cohorts.take_means(_EPISODES_A_POINT):
             record.returns.append((steps, means["return"]))

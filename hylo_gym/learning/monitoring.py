@@ -19,7 +19,7 @@ class Cohorts:
     """
 
     def __init__(self, batch: Episodes, most: int) -> None:
-        self.sim_errors = 0
+        self.sim_errors = collections.Counter[str]()  # by cause
         self._running: dict[str, np.ndarray] = collections.defaultdict(
             lambda: np.zeros(batch.batch_size)
         )
@@ -49,7 +49,7 @@ class Cohorts:
         np.add.at(self._ended, self._cohort_of_slot[slots], 1)
         if any(errors := result.info["sim_error"][slots].tolist()):
             slots = slots[[not error.startswith(LOST) for error in errors]]
-            self.sim_errors += sum(map(bool, result.info["sim_error"][slots]))
+            self.sim_errors.update(filter(None, result.info["sim_error"][slots]))
         cohorts, has_rule = self._cohort_of_slot[slots], result.has_success
         np.add.at(self._sums["episodes"], cohorts, 1)
         np.add.at(self._sums["judged"], cohorts, 1 if has_rule is None else has_rule[slots])

@@ -54,6 +54,7 @@ class Record(BaseModel):
     curve: list[tuple[int, float]] = []  # success in training, by steps
     returns: list[tuple[int, float]] = []
     sim_errors: int = 0  # episodes of training that diverged
+    commonest_sim_error: str | None = None
     heldout: HeldOut | None = None
     versions: dict[str, str] = {}
 

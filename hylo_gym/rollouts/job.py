@@ -65,6 +65,8 @@ class Job:
             )
         self._choice = choose_policy(policy, resources)
         config = configure(id, {**self._choice.keywords, **keywords})
+        if config.task is None and isinstance(tasks, list | tuple) and tasks:
+            config = copy.replace(config, task=tasks[0])  # the env may list none of its own
         wrappers = (*self._choice.wrappers, *wrappers)
         self.config = config.with_reward_terms() if self.reads_reward_terms else config
         slots = min(config.usual_slots if num_envs is None else num_envs, episodes)

@@ -14,9 +14,17 @@ _EXPECTED = "expected a number or [low, high]"
 
 def _as_ends(value: Any) -> Any:
     ends = value if isinstance(value, list | tuple) else (value, value)
-    if len(ends) != 2:
-        raise ValueError(_EXPECTED)
+    if len(ends) != 2 or not all(map(_reads_as_number, ends)):
+        raise ValueError(f"{_EXPECTED}, not {value!r:.80}")
     return ends
+
+
+def _reads_as_number(value: Any) -> bool:
+    try:
+        float(value)
+    except TypeError, ValueError:
+        return False
+    return True
 
 
 def within(lowest: float, highest: float) -> AfterValidator:

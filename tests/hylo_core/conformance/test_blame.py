@@ -16,6 +16,13 @@ class NanForHalfTheActions(PlanarReach):
         return terms
 
 
+class NanAtABound(PlanarReach):
+    def reward(self, state, outcome, actions):
+        terms = super().reward(state, outcome, actions)
+        terms["time"] = np.log(1.0 - actions[:, 0])  # blame
+        return terms
+
+
 class NanInTheState(PlanarReach):
     def observe(self):  # blame
         state = super().observe()
@@ -50,6 +57,20 @@ class CountsInObserve(PlanarReach):
         return super().observe() | {"joint_vel": self.seen}
 
 
+class CountsInObserveAndShowsItLate(PlanarReach):
+    def setup(self):
+        super().setup()
+        self.seen = self.array("seen", 1)
+
+    def observe(self):
+        self.seen += 1  # blame
+        return super().observe() | {"joint_vel": self.physics.qvel * (self.seen < 5000)}
+
+
+class RunsAtAnOddRate(PlanarReach):  # blame
+    control_hz = 33
+
+
 class KeepsItsOwnState(PlanarReach):
     def setup(self):
         super().setup()
@@ -60,11 +81,14 @@ class KeepsItsOwnState(PlanarReach):
         super().act(self.last)
 
 
-@pytest.mark.filterwarnings("ignore:invalid value")
+@pytest.mark.filterwarnings("ignore:invalid value", "ignore:divide by zero")
 @pytest.mark.parametrize(
     ("task", "words"),
     [
         (NanForHalfTheActions, "the reward term 'time' is not finite"),
+        (NanAtABound, "the reward term 'time' is not finite"),
+        (CountsInObserveAndShowsItLate, "in observe, changes 'seen'"),
+        (RunsAtAnOddRate, "Set control_hz to"),
         (NanInTheState, "the state key 'joint_vel' is not finite"),
         (PushesLateAndUnseeded, "self.noise(name)"),
         (MakesItsOwnGenerator, "the episode's seed doesn't decide"),

@@ -3,11 +3,12 @@
 import contextlib
 from types import SimpleNamespace
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
 import hylo_gym
-from hylo_core import Action, ConfigError, TaskInstance
+from hylo_core import Action, ConfigError, TaskError, TaskInstance
 from hylo_core.conformance import check
 from hylo_gym.cli import main
 from tests.rollouts import REACH, task_of
@@ -103,3 +104,22 @@ def test_an_environment_of_other_contract_classes_is_batched_evaluated_and_check
     assert check(AlienPoint).ok
     with contextlib.closing(hylo_gym.make_native(AlienPoint, 2)) as batch:
         assert batch.spec().capabilities.batch_size == 2
+
+
+class AlienWithoutTasks(AlienPoint):
+    tasks = ()
+
+
+def test_an_environment_that_lists_no_tasks_takes_the_callers():
+    given = {"tasks": AlienPoint.tasks, "obs_mode": "dict"}
+    assert hylo_gym.evaluate(AlienWithoutTasks, towards_the_goal, 2, **given).success_rate == 1
+    assert check(AlienWithoutTasks, AlienPoint.tasks).ok
+
+
+def test_under_the_preset_a_push_may_come_on_the_first_call():
+    params = {"push": {"step": 0, "velocity": [0.5, 0]}}
+    with gym.make(POINT, preset="harness", params=params, obs_mode="dict") as env:
+        env.reset(seed=0)
+        assert env.step(np.zeros(2))[0]["vel"].tolist() == [0.5, 0]
+    with pytest.raises(TaskError, match=r"push\.step"):
+        gym.make(POINT, params=params)

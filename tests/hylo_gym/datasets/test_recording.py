@@ -184,12 +184,15 @@ def test_damage_to_an_episode_of_format_1_is_always_noticed(data, tmp_path_facto
         Replay(path)
 
 
+def has_committed(size):
+    """While there is a journal, the file's last bytes may still be taken back."""
+    return Path("r").exists() and Path("r").stat().st_size > size and not Path("r-journal").exists()
+
+
 def test_a_killed_recording_replays():
     command = "record", REACH, "--policy", "expert", "--episodes", "1e7", "--out", "r"
     with subprocess.Popen([sys.executable, "-m", "hylo_gym", *command]) as process:
-        while process.poll() is None and not (
-            Path("r").exists() and Path("r").stat().st_size > 3e6
-        ):
+        while process.poll() is None and not has_committed(3e6):
             time.sleep(0.01)
         process.kill()
     assert len(numbers("r", partial=True)) > 500

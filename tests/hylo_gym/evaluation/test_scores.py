@@ -135,6 +135,6 @@ def test_train_reports_a_return_and_divergences_where_there_is_no_success_rule(c
     assert main(["train", f"{__name__}:Drifter", "--out", "run", "--set", *settings]) == 0
     record, (out, err) = read_record(Path("run")), capfd.readouterr()
     assert (record.curve, record.heldout.success_rate) == ([], None)
-    assert f"diverged in {record.sim_errors} episodes" in out
+    assert f"{record.sim_errors} episodes of training diverged, most often because the " in out
     assert "Held-out return" in out
     assert "WARNING" not in out + err

@@ -80,7 +80,7 @@ def test_endings_map_as_stated(endings, action, expected):
 
 def test_it_gets_the_kit_vector_envs_wrappers_and_evaluation():
     hylo_gym.from_gymnasium("Pendulum-v1", never_ends).close()
-    undeclared = "success", "snapshot", "privileged_state", "render"
+    undeclared = "success", "snapshot", "privileged_state"
     left_to_the_episode_rules = "horizon", "batch_size", "batch_against_single"
     assert_conforms("hylo/Gymnasium-Pendulum-v1", undeclared + left_to_the_episode_rules)
     semantics = ActionSemantics(control_mode="planar_vel", dim_labels=("quit", "win"))

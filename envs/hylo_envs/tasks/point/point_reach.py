@@ -37,6 +37,10 @@ class Push(Contract):
     velocity: tuple[float, float]  # m/s
 
 
+class HarnessPush(Push):
+    step: NonNegativeInt
+
+
 class PointReach(Task):
     name = "testing.point_reach"
     expert = "hylo_envs.tasks.point.point_reach_expert:PointReachExpert"
@@ -81,6 +85,7 @@ class PointReach(Task):
     goal = Goal(achieved="pos", desired="goal", tolerance=TOLERANCE, visible="goal_visible")
     cameras = ("top",)
     _first_step = 1  # as a push counts them. The Hylo harness counts from 0
+    _tells_hidden_distance = False
 
     class Params(TaskParams):
         goal: tuple[Coordinate, Coordinate] | Literal["random"] = "random"  # m
@@ -90,11 +95,15 @@ class PointReach(Task):
         goal_visible_steps: NonNegativeInt | None = None  # observations, the reset's included
         sense_radius: PositiveFloat | None = None  # m: the goal is hidden from further away
 
+    class _HarnessParams(Params):
+        push: HarnessPush | None = None
+
     def __init__(self, preset: str | None = None) -> None:
         if preset not in (None, "harness"):
             raise ConfigError(unknown("preset", preset, ["harness"]))
         if preset:
-            self._first_step = 0
+            self._first_step, self.Params = 0, self._HarnessParams  # type: ignore[misc]
+            self._tells_hidden_distance = True
 
     def setup(self) -> None:
         self.pos, self.vel = self.array("pos", 2), self.array("vel", 2)
@@ -140,10 +149,11 @@ class PointReach(Task):
 
     def evaluate(self, state: Arrays) -> Outcome:
         distance = self._distance()
-        return Outcome(distance < TOLERANCE, {"distance": distance})
+        is_told = self._tells_hidden_distance or state["goal_visible"][:, 0] > 0
+        return Outcome(distance < TOLERANCE, {"distance": np.where(is_told, distance, np.inf)})
 
     def reward(self, state: Arrays, outcome: Outcome, actions: np.ndarray) -> TermValues:
-        return {"distance": outcome.info["distance"]}
+        return {"distance": self._distance()}
 
     def privileged_state(self) -> Arrays:
         return {"goal": self.target, "pos": self.pos, "distance": self._distance()[:, None]}
