@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import select
+import sys
 import time
 from io import BufferedReader
 from typing import IO
@@ -28,15 +29,15 @@ class Reader:
 
     def __init__(self, stream: BufferedReader, max_line: int = MAX_MESSAGE_BYTES) -> None:
         self._stream, self._max_line = stream, max_line
-        self._poller = select.poll() if hasattr(select, "poll") else None
         self._is_peer_quick = False
-        if self._poller:
+        if sys.platform != "win32":
+            self._poller = select.poll()
             self._poller.register(stream, select.POLLIN)
 
     def read(self) -> Message:
         """Return the next message. One refused with `ValueError` has been skipped whole."""
         deadline = time.perf_counter() + _QUICK
-        if self._is_peer_quick and self._poller:
+        if sys.platform != "win32" and self._is_peer_quick:
             while not self._poller.poll(0) and time.perf_counter() < deadline:
                 os.sched_yield()
         first = self._stream.peek(1)[:1]
