@@ -10,7 +10,7 @@ SUITES = (
     *("evaluation", "commands", "remote"),
 )
 # These run only when named: they are long, or need an extra or the runtimes.
-BY_NAME = ("cores", "width", "soak", "warp", "upstream", "adapters", "libero_evaluation")
+BY_NAME = ("robots", "cores", "width", "soak", "warp", "upstream", "adapters", "libero_evaluation")
 
 
 def main() -> None:

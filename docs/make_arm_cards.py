@@ -12,10 +12,19 @@ import numpy as np
 
 import hylo_gym
 from hylo_core import Action, TaskArray, TaskInstance
-from hylo_envs.tasks.arm import arm_reach, open_drawer, peg_insert, pick_cube, push_cube, stack_cube
+from hylo_envs.tasks.arm import (
+    arm_reach,
+    hand_over,
+    open_drawer,
+    peg_insert,
+    pick_and_place,
+    pick_cube,
+    push_cube,
+    stack_cube,
+)
 from hylo_envs.tasks.arm.object_task import HALF_CUBE
 from hylo_envs.tasks.arm.task import AT_REST
-from hylo_gym.envs import Gain, TaskParams
+from hylo_gym.envs import Gain, PlaceTask, TaskParams
 from hylo_gym.registry import entries
 
 DOCS = Path(__file__).parent
@@ -58,8 +67,18 @@ SUCCESS = {
         f"The peg is upright, within {peg_insert.OFF_CENTRE} m of the socket's centre and "
         f"{peg_insert.GAP} m of its floor, released and at rest"
     ),
+    hand_over.HandOver: (
+        "Both hands have held the baton in the air at once. Now the right alone holds it, at rest "
+        f"within {hand_over.TOLERANCE} m of the target"
+    ),
+    pick_and_place.PickAndPlace: "The named object is in the named tray, released and at rest",
 }
-FAILURES = {"dropped": "an object falls off the table", "grasped": "the cube is grasped"}
+FAILURES = {
+    "dropped": "an object falls off the table",
+    "HandOver.dropped": "the baton falls off the table, or lies on it again after it was passed",
+    "grasped": "the cube is grasped",
+    "misplaced": "an object is left in a tray, and they aren't the pair that was named",
+}
 TERMS = {  # by a term's name, or by that of a class and the term's
     "reach": "Nearness of the hand to the object",
     "ArmReach.reach": "Nearness of the hand to the target",
@@ -74,6 +93,11 @@ TERMS = {  # by a term's name, or by that of a class and the term's
     "push": "Nearness of the cube to the spot",
     "open": f"The drawer's opening, as a share of {open_drawer.AIM} m, while grasped",
     "release": "The gripper's opening, while the object is in place",
+    "HandOver.reach": "Nearness of the left hand to its end of the baton. 1 once it is passed",
+    "offer": "Nearness of the baton to the table's middle, while the left holds it. 1 once passed",
+    "take": "Nearness of the right hand to its end, while the left holds it. 1 once passed",
+    "HandOver.carry": "Nearness of the baton to the target, once the right alone holds it",
+    "HandOver.dropped": "1 on that failure",
     "success": "1 on success",
     "dropped": "1 when an object has fallen off the table",
 }
@@ -99,11 +123,12 @@ def table(head, rows):
     return "\n".join([lines[0], "|---" * len(head) + "|", *lines[1:]])
 
 
-def meaning(kind, term):
+def meaning(kind, term, words=TERMS):
+    kind = PlaceTask if kind.reward_terms is PlaceTask.reward_terms else kind
     for key in (*(f"{base.__name__}.{term}" for base in kind.__mro__), term):
-        if key in TERMS:
-            return TERMS[key]
-    raise LookupError(f"Describe {kind.__name__}'s reward term {term!r} in TERMS, in {__file__}.")
+        if key in words:
+            return words[key]
+    raise LookupError(f"Describe {kind.__name__}'s {term!r} in {__file__}.")
 
 
 def extent(points):
@@ -120,7 +145,8 @@ def card(kind):
         batch.reset_batch(TaskArray.from_split(spec, "train", STARTS))
         task = batch.simulator.task
         state = task.observe()
-        failures = [f"`{name}`: {FAILURES[name]}" for name in task.evaluate(state).failures]
+        reasons = task.evaluate(state).failures
+        failures = [f"`{name}`: {meaning(kind, name, FAILURES)}" for name in reasons]
         starts = [
             (f"`{key}` at the start", f"{extent(state[key])} m")
             for key in ("object_pos", "target_pos")
@@ -188,14 +214,14 @@ def draw():
     PICTURES.mkdir(exist_ok=True)
     films = []
     for kind in SUCCESS:
-        front, wrist = film(kind, "front", 320, 280), film(kind, "wrist", 280, 280)
+        front, wrist = film(kind, "front", 320, 280), film(kind, kind().cameras[1], 280, 280)
         strip = np.hstack([front[0], front[-1], wrist[len(wrist) // 6]])
         Image.fromarray(strip).save(picture_of(kind), quality=90)
         films.append(front)
     frames = []
     for index in range(max(map(len, films))):
         tiles = [each[min(index, len(each) - 1)][:, 20:-20] for each in films]
-        frames.append(Image.fromarray(np.vstack([np.hstack(tiles[:3]), np.hstack(tiles[3:])])))
+        frames.append(Image.fromarray(np.vstack([np.hstack(tiles[:4]), np.hstack(tiles[4:])])))
     durations = [2000 // arm_reach.ArmReach.control_hz] * (len(frames) - 1) + [800]  # ms
     frames[0].save(
         PICTURES / "arms.webp",

@@ -7,7 +7,7 @@ from hylo_envs.engine.ranges import Range
 from hylo_envs.engine.rewards import Gain, Term
 from hylo_envs.engine.task import Arrays, Key, Outcome, Task, TaskParams, TermValues
 from hylo_envs.robots.robot import PANDA, Robot
-from hylo_envs.tasks.arm.experts import ArmExpert
+from hylo_envs.tasks.arm.arm_expert import ArmExpert
 from hylo_envs.tasks.arm.object_task import ObjectTask, Prop
 from hylo_envs.tasks.arm.place_task import PlaceTask
 from hylo_envs.tasks.arm.task import ArmTask

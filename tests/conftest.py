@@ -1,6 +1,8 @@
+import atexit
 import os
 import signal
 import sys
+import tempfile
 
 import pytest
 from hypothesis import settings
@@ -9,6 +11,11 @@ from hylo_gym.registry import entries as registry
 
 # The tests run side by side. Left alone, each one's torch would spin a thread on every core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Not the user's own cache, which would keep the code that fills it from being run.
+if "PYTEST_XDIST_WORKER" not in os.environ:
+    _cache = tempfile.TemporaryDirectory()
+    atexit.register(_cache.cleanup)
+    os.environ["HYLO_GYM_CACHE"] = _cache.name
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
 pytest.register_assert_rewrite(

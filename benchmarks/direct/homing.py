@@ -1,6 +1,7 @@
 """A small vla-eval benchmark. Episode k starts k + 1 m from home, and a step covers 0.5 m."""
 
 import os
+import signal
 
 import numpy as np
 from vla_eval import specs
@@ -35,7 +36,7 @@ class Homing(StepBenchmark):
 
     def step(self, action):
         if self.plan == "kill":
-            os._exit(1)
+            os.kill(os.getpid(), signal.SIGKILL)
         if self.plan == "step":
             raise RuntimeError("This episode can't go on.")
         self.position = self.position + self.pace * action["actions"][:3]

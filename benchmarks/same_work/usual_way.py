@@ -88,18 +88,16 @@ class PickCube(Usual):
 
     def __init__(self) -> None:
         super().__init__(frame_skip=4)
-        geometry, first = (
-            self.ours.geometry,
-            self.model.joint(f"robot/{self.ours.geometry.robot.joints[0]}"),
-        )
+        geometry = self.ours.station.mounts[0].geometry
+        first = self.model.joint(f"robot/{geometry.joint_names[0]}")
         self.home, self.low, self.high = (
-            geometry.stance[0],
+            geometry.stance.home,
             geometry.low + 0.01,
             geometry.high - 0.01,
         )
         self.angles, self.fingers = np.split(self.data.qpos[first.qposadr[0] :][:9], [7])
         self.dofs = slice(first.dofadr[0], first.dofadr[0] + 7)
-        self.closed, self.opened = geometry.finger_ends
+        self.closed, self.opened = geometry.gripper.closed, geometry.gripper.open
         self.hand, self.jacobian = (
             self.model.site("robot/hylo_eef").id,
             np.zeros((6, self.model.nv)),
@@ -108,7 +106,7 @@ class PickCube(Usual):
         self.sensed = {name: self.data.sensor(name).data for name in names}
 
     def arrange(self) -> None:
-        random, middle = self.np_random, self.ours.geometry.robot.work_distance
+        random, middle = self.np_random, self.ours.station.middle[0]
         self.angles[:], self.fingers[:] = self.home + random.uniform(-0.04, 0.04, 7), self.opened
         self.data.ctrl = np.r_[self.angles, self.fingers]
         x, y, half_yaw = random.uniform((-0.1, -0.1, -math.pi / 8), (0.1, 0.1, math.pi / 8))

@@ -37,7 +37,7 @@ class ActionCheck:
         self, space: BoxSpace, labels: tuple[str, ...], batch_size: int, each_axis: bool = False
     ) -> None:
         """A rotation is brought within bounds as a whole, unless it is clipped on `each_axis`."""
-        self._rotation = None if each_axis else RotationBounds.of(space)
+        self._rotations = [] if each_axis else RotationBounds.of(space)
         self._labels = labels
         self._shape = (batch_size, *space.shape)
         # A row for each slot: NumPy is quickest on operands of one shape.
@@ -59,8 +59,8 @@ class ActionCheck:
                 f"Action {self._labels[dimension]!r} of slot {slot} is {rows[slot, dimension]}. "
                 "Actions must be finite; no slot has moved."
             )
-        if self._rotation:
-            clipped[:, self._rotation.columns] = self._rotation.fit(actions)
+        for rotation in self._rotations:
+            clipped[:, rotation.columns] = rotation.fit(actions)
         return clipped
 
     def _describe_shape(self, shape: tuple[int, ...]) -> str:

@@ -17,22 +17,24 @@ class RotationBounds(NamedTuple):
     radians: np.ndarray | None  # for a 1 in each column, if it is an absolute rotation vector
 
     @classmethod
-    def of(cls, space: BoxSpace) -> RotationBounds | None:
-        """Return None if the action has no rotation, or one that may not shrink towards zero."""
-        semantics = space.semantics
-        if semantics is None or len(space.shape) != 1:
-            return None
-        labels = ROTATION_LABELS.get(semantics.rotation_repr or "", ())
-        if not labels or not set(labels) <= set(semantics.dim_labels):
-            return None
-        columns = [semantics.dim_labels.index(label) for label in labels]
-        limits = np.array([min(-space.low[each], space.high[each]) for each in columns])
-        if limits.min() <= 0:
-            return None
-        if (semantics.control_mode, semantics.rotation_repr) != ("eef_abs_pose", "axis_angle"):
-            return cls(columns, limits, None)
-        steps = semantics.max_step or (None,) * len(space.low)
-        return cls(columns, limits, np.array([steps[each] or 1.0 for each in columns]))
+    def of(cls, space: BoxSpace) -> list[RotationBounds]:
+        """Return one for each hand's rotation, unless that may not shrink towards zero."""
+        semantics, found = space.semantics, []
+        labels = semantics and ROTATION_LABELS.get(semantics.rotation_repr or "")
+        if not (semantics and labels) or len(space.shape) != 1:
+            return []
+        names, steps = semantics.dim_labels, semantics.max_step or (None,) * len(space.low)
+        form = semantics.control_mode, semantics.rotation_repr
+        for hand in [name[: -len(labels[0])] for name in names if name.endswith(labels[0])]:
+            if not {hand + label for label in labels} <= set(names):
+                continue
+            columns = [names.index(hand + label) for label in labels]
+            limits = np.array([min(-space.low[each], space.high[each]) for each in columns])
+            radians = np.array([steps[each] or 1.0 for each in columns])
+            if limits.min() > 0:
+                is_absolute = form == ("eef_abs_pose", "axis_angle")
+                found.append(cls(columns, limits, radians if is_absolute else None))
+        return found
 
     def fit(self, actions: np.ndarray) -> np.ndarray:
         """Return the rotation's columns. An orientation is kept, and so is a turn's axis."""

@@ -327,6 +327,8 @@ class EnvDetails(Contract):
     saves: Literal["bytes", "arrays", "actions"] = "bytes"
     # Version 0.1 knows only uint8 images. Any other, such as a depth map, names its dtype here.
     image_dtypes: dict[str, Literal["uint8", "uint16", "int32", "float32"]] = {}
+    # For each part of the robot, such as an arm: its joints, its actions and its state keys.
+    parts: dict[str, dict[str, Any]] = {}
 
 
 class ImageSpec(NamedTuple):

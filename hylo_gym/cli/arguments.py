@@ -16,6 +16,12 @@ from hylo_gym.config import KEYWORDS
 from hylo_gym.viewing.screen import DEFAULT_SIZE
 from hylo_wrappers.history import History
 
+_WITH_OWN_OPTION = {
+    "robot": "a MuJoCo Menagerie name, or an MJCF or URDF file",
+    "gripper": "the same, for a hand to attach to a bare arm",
+    "runtime": "run the environment in a named runtime, or under another interpreter",
+}
+
 
 def add_environment(parser: Any, **options: Any) -> None:
     parser.add_argument(
@@ -52,13 +58,12 @@ def add_keywords(parser: argparse.ArgumentParser) -> None:
             metavar="NAME=VALUE",
             help=f"change these in every task, as in {example}",
         )
-    parser.add_argument(
-        "--runtime",
-        type=lambda runtime: {"runtime": runtime},
-        action=_Keywords,
-        metavar="RUNTIME",
-        help="run the environment in a named runtime, or under another interpreter",
-    )
+    for name, help in _WITH_OWN_OPTION.items():
+        parser.add_argument(f"--{name}", type=_under(name), action=_Keywords, help=help)
+
+
+def _under(name: str) -> Callable[[str], dict[str, str]]:
+    return lambda text: {name: text}
 
 
 class _Keywords(argparse.Action):

@@ -1,11 +1,13 @@
-"""Show an environment's state keys, actions, reward and tasks."""
+"""Show an environment's state keys, actions, robot, reward and tasks."""
 
 import argparse
 import json
+from pathlib import Path
 
 import hylo_gym
 from hylo_gym.cli.arguments import add_environment, add_keywords
 from hylo_gym.cli.terminal import print_table
+from hylo_gym.viewing.pictures import save_picture
 from hylo_wrappers.description import Description
 
 
@@ -13,11 +15,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_environment(parser)
     add_keywords(parser)
     parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument(
+        "--picture", type=Path, metavar="FILE.png", help="save what each camera sees"
+    )
 
 
 def run(options: argparse.Namespace) -> int:
     description = hylo_gym.describe(options.environment, **options.keywords)
     (_print_json if options.json else _print_tables)(description)
+    if options.picture:
+        save_picture(options.environment, options.picture, **options.keywords)
     return 0
 
 
@@ -57,6 +64,8 @@ def _print_tables(description: Description) -> None:
             strict=True,
         ),
     )
+    for name, facts in details.parts.items():
+        print_table((name, "as found in the model"), facts.items())
     if details.reward_weights:
         print_table(("reward term", "weight"), details.reward_weights.items())
     if details.privileged:

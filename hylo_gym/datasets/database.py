@@ -125,6 +125,7 @@ class Writer:
     def __init__(self, path: Path, origin: Origin) -> None:
         self._path, self._origin, self._pack = path, origin, Packer()
         self._waiting: list[tuple[Row, list[Row]]] = []  # each episode's row, and its blobs'
+        self._described: Contents | None = None  # by the header that it last wrote
 
     def add(self, stored: StoredEpisode) -> None:
         task, number, outcome, *rest = stored.episode
@@ -158,6 +159,7 @@ class Writer:
                 self._path.unlink()
             raise OutputError(f"Can't write {self._path}: {error}. Is the disk full?") from error
         self._waiting.clear()
+        self._described = self._contents
 
     def _insert(self, database: sqlite3.Connection) -> None:
         if not database.execute("SELECT 1 FROM sqlite_schema").fetchone():
@@ -168,11 +170,11 @@ class Writer:
         insert = "INSERT OR IGNORE INTO"
         added = database.executemany(f"{insert} episodes VALUES (?, ?, ?, ?, ?, ?)", rows).rowcount
         database.executemany(f"{insert} blobs VALUES (?, ?, ?, ?, ?)", itertools.chain(*blobs))
-        header = Header(origin=self._origin, contents=self._contents).model_dump_json()
-        database.execute(
-            "UPDATE about SET header = ?, crc = ?, episodes = episodes + ?",
-            (header, zlib.crc32(header.encode()), added),
-        )
+        database.execute("UPDATE about SET episodes = episodes + ?", (added,))
+        if self._contents != self._described:  # seldom, since a robot's meshes make it large
+            header = Header(origin=self._origin, contents=self._contents).model_dump_json()
+            checksum = zlib.crc32(header.encode())
+            database.execute("UPDATE about SET header = ?, crc = ?", (header, checksum))
 
 
 def places_of(rows: np.ndarray) -> Sequence[Place]:

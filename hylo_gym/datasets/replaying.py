@@ -24,6 +24,7 @@ from hylo_gym.datasets.stored import SUCCESS, TERMINATED, TRUNCATED, StoredEpiso
 from hylo_gym.datasets.trajectory import Trajectory, paid_by_term
 from hylo_gym.datasets.trusting import OF_THE_VIEW, check_tasks, config_of
 from hylo_gym.interfaces.observations import ObservationFormat
+from hylo_gym.policies.kept_models import portable_identity
 from hylo_gym.rollouts.episode_table import OUTCOMES
 from hylo_gym.viewing.screen import DEFAULT_SIZE, Screen
 from hylo_gym.viewing.video import open_video
@@ -70,8 +71,9 @@ class Replay(Sequence[Trajectory]):
     def _refuse_other_physics(self, config: EnvConfig) -> None:
         defaults = {name: each.default for name, each in config.entry.parameters().items()}
         stored = {"backend": "cpu", **defaults, **self.file.origin.plan.keywords}
+        portable = portable_identity(config)[0]
         for name, value in config.identity().items():
-            is_new = name in self._keywords and stored.get(name) != value
+            is_new = name in self._keywords and stored.get(name) not in (value, portable[name])
             if is_new and not (self.simulates or name in OF_THE_VIEW):
                 raise ConfigError(
                     f"This was recorded with another {name}. To simulate its actions with this "

@@ -15,6 +15,7 @@ from hylo_gym.datasets.header import this_platform
 from hylo_gym.datasets.opening import RecordingFile, open_env
 from hylo_gym.datasets.step_recorder import StepRecorder
 from hylo_gym.datasets.stored import StoredEpisode, ending_bits
+from hylo_gym.policies.kept_models import portable_identity
 from hylo_gym.runtimes.versions import package_versions
 
 
@@ -98,7 +99,7 @@ class Simulation:
         plan, spec = self._file.origin.plan, self.batch.spec()
         then = {"the platform": self._file.origin.platform, **plan.versions, **plan.keywords}
         now = {"the platform": this_platform(), **package_versions(), "environment": spec.version}
-        now |= self._config.identity()
+        now |= portable_identity(self._config)[0]
         changes = [
             f"{name} was {then[name]} and is {now[name]}"
             for name in then

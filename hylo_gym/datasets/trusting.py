@@ -8,6 +8,7 @@ from hylo_core.batch.factories import Factory
 from hylo_core.batch.trust import names_code, names_file, offered_keywords
 from hylo_gym.config import EnvConfig
 from hylo_gym.datasets.opening import RecordingFile
+from hylo_gym.policies.kept_models import with_models_unpacked
 from hylo_gym.registry import entries
 
 OF_THE_VIEW = ("cameras", "obs_mode")  # they name no file and no code, and change no episode
@@ -43,9 +44,10 @@ def config_of(
         stored.pop("cameras", None)
     harmless = {*OF_THE_VIEW, *offered_keywords(entry.load()), *given}
     if not trust and (others := stored.keys() - harmless):
-        what = f"the keyword {min(others)!r:.80}, which might import code. Give it yourself"
+        what = f"the keyword {min(others)!r:.80}, which might open code or a file. Give it yourself"
         raise _refusal(file, what)
-    return EnvConfig.parse(entry, stored | dict(given))
+    stored = {name: value for name, value in stored.items() if name not in given}
+    return EnvConfig.parse(entry, with_models_unpacked(stored, origin.plan.models) | dict(given))
 
 
 def check_tasks(file: RecordingFile, config: EnvConfig, batch: Episodes) -> None:

@@ -84,7 +84,9 @@ def train(
             model = build_on(device, functools.partial(make_model, venv, recipe, seed))
             plan = Schedule(record.schedule, venv.vector_env.unwrapped, recipe.steps)
             with tempfile.TemporaryDirectory() as models:
-                record.recipe["keywords"] = runs.store_keywords(kept, Path(models))
+                record.recipe["keywords"] = runs.store_keywords(
+                    kept, config.entry.load(), Path(models)
+                )
                 claim = runs.claim_folder(Path(out) if out else None, record)
                 folder, record = held.enter_context(claim)
                 runs.write_record(folder, record)  # first, since it marks the folder as a run's

@@ -16,6 +16,7 @@ from hylo_core import ConfigError
 from hylo_core.formats.files import HIDDEN, naming_failures, sole_writer, write_whole
 from hylo_core.protocol.errors import field_problems
 from hylo_core.remote.placement import Placement
+from hylo_gym.policies.kept_models import with_models_replaced
 from hylo_gym.policies.makers import Maker
 from hylo_gym.runtimes.versions import package_versions
 
@@ -124,9 +125,15 @@ def digest_of(tasks: str | None) -> str | None:
     return hashlib.sha256(Path(tasks).read_bytes()).hexdigest()[:16]
 
 
-def store_keywords(keywords: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    """Return the env's keywords as JSON. An MjSpec among them is saved in `folder`."""
+def store_keywords(keywords: Mapping[str, Any], factory: Any, folder: Path) -> dict[str, Any]:
+    """Return the env's keywords as JSON. Each robot, object and MjSpec is saved in `folder`."""
     numbers = itertools.count(1)
+
+    def save(archive: bytes) -> str:
+        from hylo_envs.robots.bundles import unpack  # which imports MuJoCo
+
+        model = unpack(archive, folder / f"model_{next(numbers)}")
+        return _IN_THE_FOLDER + model.relative_to(folder).as_posix()
 
     def as_json(value: Any) -> Any:
         if type(value).__name__ == "MjSpec":
@@ -136,7 +143,9 @@ def store_keywords(keywords: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         return dict(value) if isinstance(value, BaseModel) else to_jsonable_python(value)
 
     try:
-        return json.loads(json.dumps(keywords, default=as_json))
+        return json.loads(
+            json.dumps(with_models_replaced(keywords, factory, save), default=as_json)
+        )
     except ValueError as error:
         raise ConfigError(
             f"A run stores its env's keywords as JSON. {error}. Register the env with that keyword."

@@ -79,6 +79,17 @@ def register_builtin_environments() -> None:
             recipe=recipe | further,
             revision=1,
         )
+    for title, module, horizon in (
+        ("HandOver", "hand_over", 200),
+        ("PickAndPlace", "pick_and_place", 150),
+    ):
+        register(
+            f"mujoco.{module}",
+            f"hylo_envs.tasks.arm.{module}:{title}",
+            ids={f"hylo/{title}-v0": (0, UsualHorizon(horizon))},
+            recipe=_ARM_RECIPE,
+            revision=1,
+        )
     register(
         "testing.point_reach",
         "hylo_envs.tasks.point.point_reach:PointReach",

@@ -15,6 +15,7 @@ from hylo_core.batch.seeds import split_base
 from hylo_core.protocol.errors import RecoveryWarning
 from hylo_gym.interfaces.vector_env import VectorEnv
 from hylo_gym.policies.choosing import choose_policy
+from hylo_gym.policies.kept_models import portable_identity
 from hylo_gym.registry.entries import configure
 from hylo_gym.rollouts.chunks import ChunksNeedReplanError, cut_to
 from hylo_gym.rollouts.episode_table import ROW
@@ -77,9 +78,11 @@ class Job:
         self._bare_envs, self._wrappers = envs, wrappers
         self._wrap(None if self._choice.may_keep_chunks else replan)
         self._tasks = _choose_tasks(self._envs, tasks, split)
+        keywords, models = portable_identity(copy.replace(config, **_IN_THE_TASKS))
         self.plan = Plan(
             environment=self.batch.spec().name,
-            keywords=copy.replace(config, **_IN_THE_TASKS).identity(),
+            keywords=keywords,
+            models=models,
             tasks=tuple(
                 task.model_copy(update={"max_steps": self.batch.horizon_of(task)})
                 for task in self._tasks

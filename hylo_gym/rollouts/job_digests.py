@@ -12,6 +12,7 @@ from hylo_core.batch.factories import load
 from hylo_gym.config import EnvConfig
 from hylo_gym.policies.choosing import Choice
 from hylo_gym.policies.identity import digest_of
+from hylo_gym.policies.kept_models import with_models_replaced
 
 type Digests = dict[str, str | None]
 
@@ -20,8 +21,9 @@ def code_digests(
     config: EnvConfig, policy: Choice, wrappers: Sequence[Callable[..., Any]], job_name: str | None
 ) -> Digests:
     factory = config.entry.load()  # None if only a server can import it
+    own = with_models_replaced(config.own_keywords, factory, lambda kept: str(digest_of(kept)))
     digests = {
-        "env's keywords": digest_of(sorted(config.own_keywords.items())) or job_name,
+        "env's keywords": digest_of(sorted(own.items())) or job_name,
         "env's code": job_name or (None if factory is None else digest_of(factory)),
         "wrappers": job_name or digest_of(list(wrappers)),
     }

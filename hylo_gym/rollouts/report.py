@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 from pydantic_core import to_json
 
 from hylo_core import ConfigError, OutputError, TaskSpec
@@ -14,6 +14,7 @@ from hylo_core.batch import snapshot_starts
 from hylo_core.formats.files import replacing
 from hylo_core.protocol.contracts import Contract
 from hylo_core.protocol.errors import field_problems
+from hylo_gym.policies.kept_models import with_models_unpacked
 from hylo_gym.rollouts.episode_table import EpisodeTable
 from hylo_gym.rollouts.scores import Sample, Score
 
@@ -27,6 +28,8 @@ _IF_ONLY_DATA = (
 class Plan(Contract):
     """All that decides the results. Parts that agree on it can be resumed and merged."""
 
+    model_config = Contract.model_config | {"ser_json_bytes": "base64", "val_json_bytes": "base64"}
+
     environment: str
     keywords: dict[str, Any]
     tasks: tuple[TaskSpec, ...]
@@ -39,6 +42,12 @@ class Plan(Contract):
     versions: dict[str, str]
     # Of the code, objects and files behind the names above. None: that part can't be identified.
     digests: dict[str, str | None] = {}
+    # Zip archives of the robots and objects, for which `keywords` has "$MODEL/" and their key.
+    models: dict[str, bytes] = Field({}, repr=False)
+
+    def env_keywords(self) -> dict[str, Any]:
+        """Return keywords that make the same env here, with its robots and objects unpacked."""
+        return with_models_unpacked(self.keywords, self.models)
 
     @property
     def total(self) -> int:
@@ -47,6 +56,7 @@ class Plan(Contract):
 
     def check_same(self, other: Plan, whose: str) -> None:
         differ = [name for name, value in self if value != getattr(other, name)]
+        differ = [name for name in differ if name != "models"]  # the keywords tell of those
         if "digests" in differ:
             parts = self.digests | other.digests
             differ.remove("digests")

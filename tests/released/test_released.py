@@ -47,7 +47,8 @@ def assert_goes_on_as_stored(env, stored, first_step):
 
 def test_every_released_id_of_ours_is_pinned():
     pinned = {f"hylo/{path.stem}-v0" for path in RELEASE.glob("rollouts/*.npz")}
-    assert {id_ for id_ in BUILTIN_IDS if id_.endswith("-v0")} <= pinned
+    unreleased = {"hylo/HandOver-v0", "hylo/PickAndPlace-v0"}
+    assert {id_ for id_ in BUILTIN_IDS if id_.endswith("-v0")} - pinned == unreleased
 
 
 @ROLLOUTS

@@ -25,14 +25,15 @@ def jacobian_columns(axes: np.ndarray, anchors: np.ndarray, point: np.ndarray) -
 def damped_steps(
     columns: np.ndarray, twist: np.ndarray, drift: np.ndarray, damping: np.ndarray | float
 ) -> np.ndarray:
-    """Return the `(joints, n)` steps nearest to `drift` that make a `(6, n)` `twist`."""
-    # The system (J Jᵀ + damping) x = twist - J drift, with its right side as a seventh column.
+    """Return the `(joints, n)` steps nearest to `drift` that make a `(k, n)` `twist`."""
+    k = len(twist)
+    # The system (J Jᵀ + damping) x = twist - J drift, with its right side as one more column.
     rows = np.concatenate([columns, -drift[:, None]], axis=1)
     system = np.add.reduce(columns[:, :, None] * rows[:, None])  # an outer axis adds in order
-    system[:, _TWIST] += twist
-    system.reshape(-1, twist.shape[1])[:: _TWIST + 2] += damping  # the diagonal
-    for k, row in enumerate(system):  # Gauss-Jordan. A positive definite system needs no pivoting
-        pivot = row / row[k]
-        system -= system[:, k, None] * pivot
+    system[:, k] += twist
+    system.reshape(-1, twist.shape[1])[:: k + 2] += damping  # the diagonal
+    for i, row in enumerate(system):  # Gauss-Jordan. A positive definite system needs no pivoting
+        pivot = row / row[i]
+        system -= system[:, i, None] * pivot
         row[...] = pivot
-    return functools.reduce(np.add, (columns * system[:, _TWIST]).swapaxes(0, 1), drift)
+    return functools.reduce(np.add, (columns * system[:, k]).swapaxes(0, 1), drift)

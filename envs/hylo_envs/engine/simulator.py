@@ -142,14 +142,13 @@ class Engine(Simulator):
                 self._settings[scenario] = TaskSettings.read(task, scenario.spec)
             settings, group = self._settings[scenario], slots[rows]
             keys = derive(tasks.seeds[rows], stream(f"{scenario.split}/{attempt}"))
-            task.episode_keys[group] = keys
+            task.episode_keys[group], task.split = keys, scenario.split
             self._rewards.weights[group] = settings.reward_weights
             self._instructions[group] = scenario.spec.instruction
             self._predicates.assign(group, settings.predicate)
             for run, params in settings.params.draw(keys):
                 task.start(group[run], params, Random(keys[run]))
-        task.derive(slots)
-        world.settle()
+        self._derive(slots)
         world.refresh(slots)
         if not self._checked:
             world.check_model(for_good=False)
@@ -160,6 +159,12 @@ class Engine(Simulator):
         if self._predicates.masks:
             self._predicates.judge(task, state, outcome, slots)
         return state, outcome
+
+    def _derive(self, slots: np.ndarray) -> None:
+        self.task.derive(slots)
+        self.world.settle()
+        if (texts := self.task.instructions(slots)) is not None:
+            self._instructions[slots] = texts
 
     def step(
         self, actions: np.ndarray, moving: np.ndarray | None, images: bool
@@ -268,8 +273,7 @@ class Engine(Simulator):
                 }
                 snapshots.check_row(arrays, row)
                 snapshots.write_row(arrays, slot, row)
-        self.task.derive(slots)
-        self.world.settle()
+        self._derive(slots)
         self.world.resume(slots[is_exact])
         self.world.refresh(slots[~is_exact])
 

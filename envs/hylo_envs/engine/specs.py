@@ -34,4 +34,5 @@ def details_of(task: Task) -> EnvDetails:
         reward_weights={name: term.weight for name, term in task.reward_terms.items()},
         goal=task.goal,
         saves="arrays",
+        parts=task.parts(),
     )

@@ -59,10 +59,11 @@ class Task(KeepsLiveArrays, ABC):
     name: ClassVar[str]
     version: ClassVar[str] = "1"
     tasks: ClassVar[Sequence[TaskSpec]]
-    Params: ClassVar[type[TaskParams]] = TaskParams
+    Params: type[TaskParams] = TaskParams
     expert: ClassVar[str | None] = None  # "module:attr" of a class that solves the task
     client_keywords: ClassVar[tuple[str, ...]] = ()  # those that a server's clients may set
     engine_keywords: ClassVar[tuple[str, ...]] = ("reward_info", "backend")  # they may too
+    file_keywords: ClassVar[tuple[str, ...]] = ()  # those whose models a run or a report keeps
     backends: ClassVar[tuple[str, ...]] = ("cpu",)
     snapshots_are_data: ClassVar[bool] = True  # restoring one runs no code
     control_hz: float
@@ -75,6 +76,7 @@ class Task(KeepsLiveArrays, ABC):
     goal: Goal | None = None
     secret_info: tuple[str, ...] = ()  # keys of `Outcome.info` that no observation may hold
     has_success: bool = True  # if False, a native step reports None for success
+    split: str  # that of the episodes which `start` is called for, such as "train"
 
     def setup(self) -> None:
         """Make arrays and bind views. Runs once, before the first reset."""
@@ -110,6 +112,14 @@ class Task(KeepsLiveArrays, ABC):
     @abstractmethod
     def reward(self, state: Arrays, outcome: Outcome, actions: np.ndarray) -> TermValues:
         """Return a number or an `(n,)` array for each of `reward_terms`. Change nothing."""
+
+    def instructions(self, slots: np.ndarray) -> Sequence[str] | None:
+        """Return a text for each of `slots`, if it differs by episode. Read it from the arrays."""
+        return None
+
+    def parts(self) -> dict[str, dict[str, Any]]:
+        """Return what `describe` shows of each part of the robot, as JSON."""
+        return {}
 
     def privileged_state(self) -> Arrays:
         """Return an `(n, size)` array for each key of `privileged`."""

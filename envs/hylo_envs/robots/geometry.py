@@ -1,193 +1,236 @@
-"""Measures a Robot as its author wrote it: its limits, its hand's frame and a pose to start in."""
+"""Reads a robot into its parts: for each arm a chain, a gripper, a tool frame and a stance."""
 
 import functools
 import math
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import mujoco
 import numpy as np
 
 from hylo_core import ConfigError
-from hylo_core.protocol.errors import unknown
+from hylo_envs.robots import editing
+from hylo_envs.robots.chains import find_chains, find_flange, outwards
+from hylo_envs.robots.grippers import Gripper, measure_gripper
+from hylo_envs.robots.reach import Reach, Stance, limits, quarter_turns
 from hylo_envs.robots.robot import Robot
+from hylo_envs.robots.skeleton import Skeleton, unit
+from hylo_envs.robots.sources import load_model
 
-_HOME_HEIGHTS = (0.2, 0.15, 0.12)  # m, the best first. A small arm can't point down from high up
-_DOWN = np.diag([1.0, -1.0, -1.0])  # the hand's axes: z is where it points, y how it closes
-_HALF_TURN = np.diag([-1.0, -1.0, 1.0])  # swaps the fingers
-_SEARCHES = 12
+_TOOL = "hylo_tool"
 _SITE_SLACK = 0.035  # m
+# At full scale, in metres:
+_ARM_LENGTH, _HAND_WIDTH = 0.85, 0.075
+_INSET = 0.01  # from the fingertips to the tool frame
+_HALF_GRIP = 0.02  # from a fixed jaw to the tool frame
 
-type Stance = tuple[np.ndarray, np.ndarray]
+
+def read_arms(robot: Any, gripper: Any = None, count: int = 1) -> list[ArmGeometry]:
+    """Return `count` arms: those of the model, or copies of its only one."""
+    robot = Robot.read(robot)
+    hand = None if gripper is None else Robot.read(gripper, "gripper")
+    spec = load_model(robot.mjcf, "robot")
+    for key in spec.keys:
+        spec.delete(key)
+    editing.name_the_nameless(spec)
+    skeleton = editing.compile_skeleton(spec)
+    chains = find_chains(skeleton, robot)
+    if len(chains) == 1:
+        return [ArmGeometry(robot, hand, spec, skeleton, chains[0])] * count
+    roots = {skeleton.model.body_rootid[skeleton.link_of(chain[0])] for chain in chains}
+    if not len(chains) == len(roots) == count:
+        raise ConfigError(
+            f"The task needs {'one arm' if count == 1 else f'{count} arms on bases of their own'}, "
+            f"and the robot has {len(chains)}. Name one, as in "
+            'robot={"mjcf": …, "joints": […]}, from these: '
+            f"{'; '.join(str(skeleton.names(chain)) for chain in chains)}."
+        )
+    return [ArmGeometry(robot, hand, spec.copy(), skeleton, chain) for chain in chains]
 
 
 class ArmGeometry:
-    """`spec` is our own copy of the robot's MJCF, with its base at the origin."""
+    """One arm. `spec` is our own copy of its model, with its base at the origin."""
 
-    def __init__(self, robot: Robot) -> None:
-        self.robot = robot
-        try:
-            mjcf = robot.mjcf
-            self.spec = (
-                mujoco.MjSpec.from_file(str(mjcf)) if isinstance(mjcf, Path) else mjcf.copy()
-            )
-            self.model = model = self.spec.compile()
-        except ValueError as error:
-            raise ConfigError(f"MuJoCo can't load the robot: {error}") from error
-        self._site = _find(model.site, model.nsite, "site", robot.site)
-        self.joints, self.fingers = (
-            np.array([_find(model.joint, model.njnt, "joint", name) for name in names])
-            for names in (robot.joints, robot.gripper)
-        )
-        self.root = int(model.body_rootid[model.site_bodyid[self._site]])
-        self._check_joints()
-        model.body_pos[self.root] = self.spec.bodies[self.root].pos = np.zeros(3)
-        self._data = mujoco.MjData(model)
-        is_limited = model.jnt_limited[self.joints, None]
-        self.low, self.high = np.where(
-            is_limited, model.jnt_range[self.joints], (-math.tau, math.tau)
-        ).T
+    def __init__(
+        self, robot: Robot, hand: Robot | None, spec: Any, skeleton: Skeleton, chain: list[int]
+    ) -> None:
+        self.robot, self.spec, self.skeleton = robot, spec, skeleton
+        self.joint_names = skeleton.names(chain)
+        self.joints, self.site_name = chain, robot.site or _TOOL
+        self._finger_names = robot.gripper
+        if hand is not None:
+            self._attach(hand)
+        self._lock_other_joints()
+        self._make_hand_solid()
+        self.model.body_pos[self.root] = self.spec.bodies[self.root].pos = np.zeros(3)
+        self.gripper = self._measure_gripper()
+        if not (robot.site and self.gripper) or hand is not None:
+            self._add_tool_site(None if hand else robot.site)
+        self.low, self.high = limits(self.skeleton, self.joints)
 
-    def _check_joints(self) -> None:
-        model = self.model
-        moving: list[int] = []  # the joints that move the site
-        body = model.site_bodyid[self._site]
-        while body:
-            moving[:0] = np.flatnonzero(model.jnt_bodyid == body).tolist()
-            body = model.body_parentid[body]
-        if moving != self.joints.tolist():
+    @property
+    def model(self) -> mujoco.MjModel:
+        return self.skeleton.model
+
+    @property
+    def root(self) -> int:
+        return int(self.model.body_rootid[self._hand])
+
+    @property
+    def _hand(self) -> int:
+        return self.skeleton.link_of(self.joints[-1])
+
+    def _recompile(self) -> None:
+        self.skeleton = editing.compile_skeleton(self.spec)
+        self.joints = [self.skeleton.find("joint", name) for name in self.joint_names]
+
+    def _fingers(self) -> list[int]:
+        below = self.skeleton.joints_below(self.joints[-1])
+        if self._finger_names is None:
+            return below
+        named = [self.skeleton.find("joint", name) for name in self._finger_names]
+        if not set(named) <= set(below):
+            raise ConfigError(f"The fingers {self._finger_names} must be on the arm's last link.")
+        return named
+
+    def _attach(self, hand: Robot) -> None:
+        if fingers := self._fingers():
             raise ConfigError(
-                f"robot.joints must be the joints that move the site {self.robot.site!r}, from the "
-                f"base outwards: {[model.joint(joint).name for joint in moving]}."
+                f"The robot has a gripper already, with the joints {self.skeleton.names(fingers)}. "
+                "Leave out gripper=, or give a model of the arm alone."
             )
-        for joint in np.flatnonzero(model.body_rootid[model.jnt_bodyid] == self.root):
-            name, kind = model.joint(joint).name, model.jnt_type[joint]
-            if joint in self.fingers:
-                if kind != mujoco.mjtJoint.mjJNT_SLIDE or not model.jnt_limited[joint]:
-                    raise ConfigError(f"The finger {name!r} must be a slide joint with a range.")
-            elif joint not in self.joints or kind != mujoco.mjtJoint.mjJNT_HINGE:
+        pose = find_flange(self.skeleton, self.joints, self.robot.site)
+        flange = editing.frame_on(self.spec, self.skeleton, self._hand, *pose)
+        editing.attach_hand(self.spec, flange, load_model(hand.mjcf, "gripper"))
+        self._finger_names = hand.gripper and tuple(editing.HAND + name for name in hand.gripper)
+        self._recompile()
+
+    def _lock_other_joints(self) -> None:
+        """Such as a head's, or those of a second arm on the same body."""
+        model, ours = self.model, [*self.joints, *self._fingers()]
+        on_robot = np.flatnonzero(model.body_rootid[model.jnt_bodyid] == self.root).tolist()
+        if others := [joint for joint in on_robot if joint not in ours]:
+            if self.robot.is_fully_named:
                 raise ConfigError(
-                    f"The robot's joint {name!r} is neither a hinge of the arm nor one of two "
-                    "sliding fingers. Remove it, or name it in robot.gripper."
+                    f"The robot's joints {self.skeleton.names(others)} are neither the arm's nor "
+                    "the fingers'. Remove them, or name them in robot.gripper."
                 )
-        if (model.body_rootid[model.jnt_bodyid[self.fingers]] != self.root).any():
-            raise ConfigError(f"The fingers {self.robot.gripper} must be on the arm.")
+            editing.lock(self.spec, self.skeleton, others)
+            self._recompile()
 
-    def _pose(self, angles: np.ndarray) -> Any:
-        self._data.qpos[self.model.jnt_qposadr[self.joints]] = angles
-        mujoco.mj_kinematics(self.model, self._data)
-        return self._data
+    def _make_hand_solid(self) -> None:
+        """Some files give a gripper only its looks."""
+        links = [*map(self.skeleton.link_of, self._fingers())]
+        if links and not any(self.skeleton.geoms_of(link).size for link in links):
+            for link in (self._hand, *links):
+                for geom in self.skeleton.geoms_of(link, solid=False):
+                    self.spec.geoms[geom].contype = 1
+            self._recompile()
 
-    @functools.cached_property
-    def finger_ends(self) -> np.ndarray:
-        """Each finger's position when closed, then when open: `(2, 2)`, in metres."""
-        model, data = self.model, self._pose(np.zeros(len(self.joints)))
-        left, right = (data.geom_xpos[pad].mean(axis=0) for pad in self._pads())
-        opens_upwards = (data.xaxis[self.fingers] * [left - right, right - left]).sum(axis=1) > 0
-        ends = model.jnt_range[self.fingers]
-        return np.where(opens_upwards[:, None], ends, ends[:, ::-1]).T
-
-    def _pads(self) -> list[np.ndarray]:
-        """A mask of the geoms that collide, for each finger."""
-        model = self.model
-        solid = (model.geom_contype | model.geom_conaffinity) != 0
-        pads = [
-            solid & (model.body_weldid[model.geom_bodyid] == model.jnt_bodyid[finger])
-            for finger in self.fingers
-        ]
-        if not all(map(np.any, pads)):
-            raise ConfigError(
-                f"Each of the fingers {self.robot.gripper} needs a geom that collides."
-            )
-        return pads
-
-    def _fingertips_beyond_site(self, direction: np.ndarray) -> float:
-        """In metres, along a `direction` in the base frame."""
-        model, data, ends = self.model, self._data, []
-        for geom in np.flatnonzero(np.any(self._pads(), axis=0)):
-            along = direction @ data.geom_xmat[geom].reshape(3, 3)
-            if model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_MESH:
-                mesh = model.geom_dataid[geom]
-                points = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
-                end = (points @ along).max()
-            else:
-                end = model.geom_aabb[geom, 3:] @ np.abs(along)
-            ends.append(end + (data.geom_xpos[geom] - data.site_xpos[self._site]) @ direction)
-        return float(max(ends))
+    def _measure_gripper(self) -> Gripper | None:
+        if not (fingers := self._fingers()):
+            return None
+        self.skeleton.pose(self.joints, 0)
+        out = outwards(self.skeleton, self.joints)
+        return measure_gripper(self.skeleton, fingers, self._hand, out)
 
     @functools.cached_property
-    def _hand_axes(self) -> np.ndarray:
-        """The hand's axes in the site's frame, give or take a half turn."""
-        data = self._pose(np.zeros(len(self.joints)))
-        to_site = data.site_xmat[self._site].reshape(3, 3).T
-        closing = to_site @ data.xaxis[self.fingers[0]]
-        outwards = to_site @ (data.site_xpos[self._site] - data.xanchor[self.joints[-1]])
-        outwards -= closing * (outwards @ closing)
-        if np.linalg.norm(outwards) < 0.01:
-            raise ConfigError(f"The site {self.robot.site!r} must lie between the fingertips.")
-        outwards /= np.linalg.norm(outwards)
+    def _size(self) -> float:
+        """The arm's length from its shoulder, against that of one which works at full scale."""
+        points = self.skeleton.pose(self.joints, 0).xanchor[self.joints[1:]]
+        if self.gripper:
+            points = np.vstack([points, self.gripper.tips])
+        length = np.linalg.norm(np.diff(points, axis=0), axis=1).sum()
+        return min(1.0, round(float(length) / _ARM_LENGTH, 2))
+
+    @property
+    def _hand_size(self) -> float:
+        return min(1.0, round(self.gripper.width / _HAND_WIDTH, 2)) if self.gripper else 1.0
+
+    def _add_tool_site(self, flange: str | None) -> None:
+        skeleton, chain, gripper = self.skeleton, self.joints, self.gripper
+        size = self.robot.scale or min(self._size, self._hand_size)
+        skeleton.pose(self.joints, 0)
+        if gripper:
+            out = outwards(skeleton, chain)
+            closing = unit(gripper.away - out * (gripper.away @ out))
+            position = gripper.tips - out * _INSET * size
+            position += gripper.away * _HALF_GRIP * size * gripper.has_fixed_jaw
+            pose = position, np.stack([np.cross(closing, out), closing, out], axis=1)
+        else:
+            pose = find_flange(skeleton, chain, flange)
+        editing.frame_on(self.spec, skeleton, self._hand, *pose).add_site(name=_TOOL)
+        self.site_name = _TOOL
+        editing.tidy_shapes(self.spec, skeleton)
+        if gripper and gripper.has_fixed_jaw:  # whose hull would fill the space between the jaws
+            jaws = [
+                g
+                for body in gripper.fingers
+                for g in skeleton.geoms_of(self.model.body_weldid[body])
+            ]
+            if len(jaws) <= 6:  # with more, the author has split them
+                editing.split_concave(self.spec, skeleton, jaws)
+        if turns := quarter_turns(skeleton, self.joints):
+            editing.turn_base(self.spec, skeleton, self.root, turns)
+        self._recompile()
+        self.gripper = self._measure_gripper()
+
+    def _hand_axes(self, site: int) -> np.ndarray:
+        """Return the hand's axes in the frame of its site, give or take a half turn."""
+        if self.site_name == _TOOL or self.gripper is None:
+            return np.eye(3)
+        data = self.skeleton.pose(self.joints, 0)
+        to_site = data.site_xmat[site].reshape(3, 3).T
+        closing = to_site @ self.gripper.closing
+        out = to_site @ (data.site_xpos[site] - data.xanchor[self.joints[-1]])
+        out -= closing * (out @ closing)
+        if np.linalg.norm(out) < 0.01:
+            raise ConfigError(f"The site {self.site_name!r} must lie between the fingertips.")
+        out /= np.linalg.norm(out)
         wrist_axis = to_site @ data.xaxis[self.joints[-1]]
-        if abs(along := outwards @ wrist_axis) > 0.9 and abs(wrist_axis @ closing) < 1e-3:
-            outwards = wrist_axis * np.sign(along)  # exact, even if the site is off the axis
-        if abs(beyond := self._fingertips_beyond_site(outwards @ to_site)) > _SITE_SLACK:
+        if abs(along := out @ wrist_axis) > 0.9 and abs(wrist_axis @ closing) < 1e-3:
+            out = wrist_axis * np.sign(along)  # exact, even if the site is off the axis
+        if (
+            abs(beyond := (self.gripper.tips - data.site_xpos[site]) @ (out @ to_site))
+            > _SITE_SLACK
+        ):
             raise ConfigError(  # or every grasp would miss, or drive the fingers into the table
-                f"The site {self.robot.site!r} must lie between the fingertips, which end "
-                f"{beyond:.3f} m beyond it. Add a site about 0.01 m short of their ends."
+                f"The site {self.site_name!r} must lie between the fingertips, which end "
+                f"{beyond:.3f} m beyond it. Leave robot.site out, and one is placed there."
             )
-        return np.stack([np.cross(closing, outwards), closing, outwards], axis=1)
-
-    def _miss(self, angles: np.ndarray, axes: np.ndarray, height: float) -> np.ndarray:
-        """How far the hand is from pointing down above the work."""
-        data = self._pose(angles)
-        offset = data.site_xpos[self._site] - (self.robot.work_distance, 0, height)
-        turn = data.site_xmat[self._site].reshape(3, 3) @ axes - _DOWN
-        return np.concatenate([offset, turn.ravel()])
+        return np.stack([np.cross(closing, out), closing, out], axis=1)
 
     @functools.cached_property
     def stance(self) -> Stance:
-        """The home angles, and the hand's axes in the site's frame."""
-        choices = self._hand_axes, self._hand_axes @ _HALF_TURN
-        if self.robot.home is None:
-            for height in _HOME_HEIGHTS:
-                if found := self._search(choices, height):
-                    return found
-            raise ConfigError(
-                f"The robot can't point its hand down above the table, {self.robot.work_distance} "
-                "m from its base. Change robot.work_distance, or give robot.home."
-            )
-        home = np.array(self.robot.home)
-        if ((home < self.low) | (home > self.high)).any():
-            raise ConfigError(f"robot.home must lie between {self.low} and {self.high}.")
-        return home, min(choices, key=lambda axes: np.linalg.norm(self._miss(home, axes, 0)))
+        site = self.skeleton.find("site", self.site_name)
+        reach = Reach(self.skeleton, self.joints, site, self._hand_axes(site))
+        return reach.stance(self.robot, self._size, self._hand_size)
 
-    def _search(self, choices: tuple[np.ndarray, ...], height: float) -> Stance | None:
-        from scipy.optimize import least_squares  # slow to import, and most robots have a home
+    @property
+    def fixed_jaw_side(self) -> float:
+        """Along the hand's y, the side of a jaw that doesn't move: 1, -1, or 0 if both move."""
+        if not (self.gripper and self.gripper.has_fixed_jaw):
+            return 0.0
+        frame = self.skeleton.pose(self.joints, 0).site(self.site_name).xmat.reshape(3, 3)
+        return -float(np.sign(self.gripper.away @ frame @ self.stance.axes[:, 1]))
 
-        middle, span = (self.low + self.high) / 2, self.high - self.low
+    @property
+    def flange_radius(self) -> float:
+        """Of a bare arm's last link, in metres."""
+        site = self.skeleton.pose(self.joints, 0).site(self.site_name)
+        points = self.skeleton.points(self.skeleton.geoms_of(self._hand)) - site.xpos
+        return float(np.abs(points @ site.xmat.reshape(3, 3)[:, :2]).max(initial=0))
 
-        def residuals(angles: np.ndarray, axes: np.ndarray) -> np.ndarray:
-            return np.concatenate(
-                [self._miss(angles, axes, height), 0.02 * (angles - middle) / span]
-            )
-
-        def awkwardness(stance: Stance) -> float:
-            """A high elbow clears the table, and angles in mid-range leave room to move."""
-            heights = self._pose(stance[0]).xanchor[self.joints, 2]
-            return round(float((((stance[0] - middle) / span) ** 2).sum() - heights.sum()), 3)
-
-        def settle(guess: np.ndarray, axes: np.ndarray) -> Stance:
-            fit = least_squares(residuals, guess, bounds=(self.low, self.high), args=(axes,))
-            return fit.x.round(3), axes  # so that every platform finds the same home
-
-        shares = np.random.default_rng(0).uniform(-0.3, 0.3, (_SEARCHES, len(span)))
-        found = [settle(guess, axes) for guess in middle + span * shares for axes in choices]
-        good = [each for each in found if np.linalg.norm(self._miss(*each, height)) < 0.02]
-        return min(good, key=awkwardness, default=None)
+    @property
+    def overhang(self) -> float:
+        """How far the arm juts out beyond its tool at home, along x, in metres."""
+        site = self.skeleton.pose(self.joints, self.stance.home).site(self.site_name)
+        on_arm = self.model.body_rootid[self.model.geom_bodyid] == self.root
+        points = self.skeleton.points(np.flatnonzero(on_arm & self.skeleton.is_solid))
+        return round(float((points[:, 0] - site.xpos[0]).max(initial=0)), 3)
 
     def inertias(self) -> np.ndarray:
         """What each joint moves at home, without its rotor, in kg m²."""
-        model, data = self.model, self._pose(self.stance[0])
+        model, data = self.model, self.skeleton.pose(self.joints, self.stance.home)
         mujoco.mj_forward(model, data)
         dofs, inertias = model.jnt_dofadr[self.joints], np.zeros(model.nv)
         diagonal = []
@@ -201,18 +244,9 @@ class ArmGeometry:
         model = self.model
         if model.jnt_actfrclimited[joint]:
             return float(model.jnt_actfrcrange[joint, 1])
-        drives = (model.actuator_trntype == mujoco.mjtTrn.mjTRN_JOINT) & (
-            model.actuator_trnid[:, 0] == joint
-        )
-        for actuator in np.flatnonzero(drives & model.actuator_forcelimited.astype(bool)):
-            return float(
-                abs(model.actuator_forcerange[actuator, 1] * model.actuator_gear[actuator, 0])
-            )
+        for actuator in self.skeleton.actuators_of(joint):
+            if model.actuator_forcelimited[actuator]:
+                return float(
+                    abs(model.actuator_forcerange[actuator, 1] * model.actuator_gear[actuator, 0])
+                )
         return math.inf
-
-
-def _find(element: Callable[[int], Any], count: int, kind: str, name: str) -> int:
-    names = [element(index).name for index in range(count)]
-    if not name or name not in names:
-        raise ConfigError(f"In robot: {unknown(kind, name, [*filter(None, names)])}")
-    return names.index(name)

@@ -1,5 +1,6 @@
-"""What a task needs to be told about an arm."""
+"""What a user may say about a robot. Whatever is left out is found in its model."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -9,44 +10,52 @@ from hylo_core import ConfigError
 from hylo_core.protocol.contracts import Settings
 from hylo_core.protocol.errors import field_problems
 
+FEWEST_JOINTS = 5
+
+
+def read_source(source: Any) -> Any:
+    """Return an MjSpec as it is, a path as an absolute `Path`, and a Menagerie name as text."""
+    if type(source).__name__ == "MjSpec":
+        return source
+    if not isinstance(source, str | os.PathLike):
+        raise ValueError(
+            f"expected a Menagerie name, a path or a mujoco.MjSpec, not {source!r:.80}"
+        )
+    path = Path(source)
+    is_name = isinstance(source, str) and path.stem == source and source != ""
+    return source if is_name else path.expanduser().absolute()
+
 
 class Robot(Settings):
-    """An arm with two sliding fingers. Its own actuators and sensors are replaced by ours."""
+    """An arm's model, and corrections to what hylo-gym would find in it."""
 
     model_config = Settings.model_config | {"allow_inf_nan": False}
 
-    mjcf: Any  # a path, or a `mujoco.MjSpec`
-    joints: tuple[str, ...] = Field(min_length=6)  # from the base outwards
-    site: str  # between the fingertips
-    gripper: tuple[str, str]  # the fingers' joints
-    home: tuple[float, ...] | None = None  # rad; by default, a pose above the work is searched for
-    work_distance: PositiveFloat = 0.5  # m from the base to the middle of the work, along x
+    mjcf: Any  # a Menagerie name, the path of an MJCF or URDF file, or a `mujoco.MjSpec`
+    joints: tuple[str, ...] | None = Field(None, min_length=FEWEST_JOINTS)  # from the base outwards
+    site: str | None = None  # between the fingertips or, on a bare arm, at the flange
+    gripper: tuple[str, ...] | None = None  # the joints of the fingers. With none, they are locked
+    home: tuple[float, ...] | None = None  # rad
+    work_distance: PositiveFloat | None = None  # m from the base to the middle of the work
+    scale: float | None = Field(None, ge=0.1, le=2)  # of the props and their layout
 
-    @field_validator("mjcf")
-    @classmethod
-    def _absolute(cls, mjcf: Any) -> Any:
-        if type(mjcf).__name__ == "MjSpec":
-            return mjcf
-        if not isinstance(mjcf, str | Path):
-            raise ValueError(f"expected a path or a mujoco.MjSpec, not {mjcf!r:.80}")
-        return Path(mjcf).expanduser().absolute()
+    _read_source = field_validator("mjcf")(read_source)
+
+    @property
+    def is_fully_named(self) -> bool:
+        """Such a robot is taken as it was written, at full scale if it can work there."""
+        return bool(self.joints and self.site and self.gripper)
 
     @classmethod
-    def read(cls, robot: Any) -> Robot:
-        """Take a Robot, or a dict of its fields."""
+    def read(cls, robot: Any, keyword: str = "robot") -> Robot:
+        """Take a Robot, a dict of its fields, or only its model."""
         try:
-            read = cls.model_validate(robot)
+            read = cls.model_validate(robot if isinstance(robot, cls | dict) else {"mjcf": robot})
         except ValidationError as error:
-            raise ConfigError(f"In robot, {field_problems(error)}.") from error
-        names = read.joints + read.gripper
+            raise ConfigError(f"In {keyword}, {field_problems(error)}.") from error
+        names = (read.joints or ()) + (read.gripper or ())
         if len(set(names)) < len(names):
-            raise ConfigError(f"robot names a joint twice: {names}.")
-        if read.home is not None and len(read.home) != len(read.joints):
-            raise ConfigError(
-                f"robot.home has {len(read.home)} angles for {len(read.joints)} joints."
-            )
-        if isinstance(read.mjcf, Path) and not read.mjcf.is_file():
-            raise ConfigError(f"robot.mjcf: there is no file {read.mjcf}.")
+            raise ConfigError(f"{keyword} names a joint twice: {names}.")
         return read
 
 
@@ -56,4 +65,5 @@ PANDA = Robot(
     site="grasp",
     gripper=("left_finger", "right_finger"),
     home=(0.0, 0.0, 0.0, -2.35, 0.0, 2.35, 0.785),
+    work_distance=0.5,
 )

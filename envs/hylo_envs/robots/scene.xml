@@ -23,8 +23,8 @@
     <light dir="-0.35 0.4 -1" pos="1 -0.8 2" type="directional" diffuse="0.45 0.44 0.42" specular="0.2 0.2 0.2"/>
     <camera name="front" pos="1.4 -0.55 0.7" xyaxes="0.488 0.873 -0 -0.295 0.165 0.941" fovy="44"/>
     <geom name="table" type="box" pos="0.3 0 -0.05" size="0.55 0.45 0.05" rgba="0.86 0.76 0.61 1"/>
-    <geom class="room_look" pos="0.78 0.38 -0.425" size="0.03 0.03 0.325"/>
-    <geom class="room_look" pos="0.78 -0.38 -0.425" size="0.03 0.03 0.325"/>
+    <geom name="far_leg_1" class="room_look" pos="0.78 0.38 -0.425" size="0.03 0.03 0.325"/>
+    <geom name="far_leg_2" class="room_look" pos="0.78 -0.38 -0.425" size="0.03 0.03 0.325"/>
     <geom class="room_look" pos="-0.18 0.38 -0.425" size="0.03 0.03 0.325"/>
     <geom class="room_look" pos="-0.18 -0.38 -0.425" size="0.03 0.03 0.325"/>
     <geom name="mount" class="room_look" pos="-0.035 0 0" size="0.125 0.105 0.006"/>

@@ -56,6 +56,10 @@ class MujocoTask(Task):
     def _renderer(self) -> Any:
         return load(_BACK_ENDS[self._backend][1])(self.physics.model, self.build_looks())
 
+    def acts_on_substeps(self) -> bool:
+        """If not, the back end takes all the substeps in one call, which is far quicker."""
+        return type(self).before_substep is not MujocoTask.before_substep
+
     def open(self, batch_size: int, threads: int | None, backend: str) -> World:
         super().open(batch_size, threads, backend)
         model = self.build_model()
@@ -68,8 +72,7 @@ class MujocoTask(Task):
                 f"steps of {model.opt.timestep} s. Set control_hz to {rates}, or change the "
                 "model's timestep."
             )
-        # Without the hook, the back end takes all the substeps in one call, which is far quicker.
-        has_hook = type(self).before_substep is not MujocoTask.before_substep
+        has_hook = self.acts_on_substeps()
         self._backend, self._hooked_substeps = backend, substeps if has_hook else 0
         make = load(_BACK_ENDS[backend][0])
         self.physics = self._world = make(model, batch_size, 1 if has_hook else substeps, threads)

@@ -152,8 +152,9 @@ def test_a_lost_node_changes_nothing(cluster):
 
         def lose_node():
             (actor,) = actors(node)
-            actor.suspend()  # like a machine without power, it closes no socket
-            afterwards.callback(lambda: is_running(actor) and actor.kill())
+            for process in (actor, *actor.children()):
+                process.suspend()  # like a machine without power, it closes no socket
+                afterwards.callback(lambda each=process: is_running(each) and each.kill())
             cluster.remove_node(node, allow_graceful=False)
             afterwards.callback(add_node, cluster, num_cpus=2)
 

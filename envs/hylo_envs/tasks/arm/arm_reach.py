@@ -41,8 +41,9 @@ class ArmReach(ArmTask):
 
     def evaluate(self, state: Arrays) -> Outcome:
         distance = length(state["eef_to_target"])
-        success = (distance < TOLERANCE) & (length(state["eef_vel"]) < AT_REST)
+        success = (distance < TOLERANCE * self.scale) & (length(state["eef_vel"]) < AT_REST)
         return Outcome(success, {"distance": distance})
 
     def reward(self, state: Arrays, outcome: Outcome, actions: np.ndarray) -> TermValues:
-        return {"reach": nearness(outcome.info["distance"]), "success": outcome.success}
+        distance = outcome.info["distance"] / self.scale
+        return {"reach": nearness(distance), "success": outcome.success}

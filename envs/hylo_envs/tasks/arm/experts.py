@@ -1,88 +1,28 @@
-"""Scripted solutions of the arm tasks. They keep no memory, so they can take over at any step."""
+"""Scripted solutions of the arm tasks."""
 
-from abc import abstractmethod
-from collections.abc import Mapping
+import functools
 from typing import Any
 
 import numpy as np
 
-from hylo_core import EnvSpec, TaskSpec
-from hylo_envs.control.controllers import MAX_MOVE, choose_controller
-from hylo_envs.control.servos import Arm, shortened
-from hylo_envs.engine.expert import Expert
-from hylo_envs.physics.cpu import CpuPhysics
-from hylo_envs.robots import scene
-from hylo_envs.robots.geometry import ArmGeometry
-from hylo_envs.robots.revisions import choose_revision
-from hylo_envs.robots.robot import PANDA, Robot
+from hylo_envs.tasks.arm.arm_expert import (
+    CLOSED,
+    OPEN,
+    UP,
+    ArmExpert,
+    Motion,
+    State,
+    choose,
+    from_above,
+)
+from hylo_envs.tasks.arm.grasps import GraspFinder
+from hylo_envs.tasks.arm.hand_over import MEETING, grip_of
+from hylo_envs.tasks.arm.object_task import HALF_CUBE
+from hylo_envs.tasks.arm.pick_and_place import about_the_named
 from hylo_envs.tasks.arm.place_task import CLEARANCE
-from hylo_envs.tasks.arm.task import ArmTask, length
+from hylo_envs.tasks.arm.task import length
 
-type State = Mapping[str, np.ndarray]
-type Motion = tuple[np.ndarray, Any]  # the hand's `(n, 3)` way to go, and the gripper's command
-OPEN, CLOSED = 1.0, -1.0
-_UP = np.array([0.0, 0.0, 1.0])
-
-
-class ArmExpert(Expert):
-    """Write `plan`. It is carried out in the env's control mode."""
-
-    top_move = 0.03  # m a step
-
-    def __init__(
-        self,
-        spec: EnvSpec,
-        task: TaskSpec,
-        robot: Robot | dict[str, Any] = PANDA,
-        revision: int = 0,
-    ) -> None:
-        super().__init__(spec, task)
-        assert spec.action.semantics
-        mode, form = spec.action.semantics.control_mode, spec.action.semantics.rotation_repr
-        self._geometry = ArmGeometry(Robot.read(robot))
-        self._controller = choose_controller(self._geometry, mode, form, choose_revision(revision))
-        self._model = scene.compile_physics(scene.assemble(self._geometry, ArmTask.mjcf, (), ()))
-        self._twin: tuple[CpuPhysics, Arm] | None = None
-
-    @abstractmethod
-    def plan(self, state: State) -> Motion: ...
-
-    def __call__(self, state: State, starts: np.ndarray) -> np.ndarray:
-        way, gripper = self.plan(state)
-        move = shortened(0.7 * way - 0.015 * state["eef_vel"], min(self.top_move, MAX_MOVE))
-        values = self._controller.values(self._arm_at(state["joint_pos"]), move)
-        return np.column_stack([values, np.broadcast_to(gripper, len(move))])
-
-    def _arm_at(self, angles: np.ndarray) -> Arm:
-        """Pose a copy of the arm, for its kinematics."""
-        if not self._twin or len(self._twin[1].angles) != len(angles):
-            physics = CpuPhysics(self._model, len(angles), substeps=1, threads=1)
-            self._twin = physics, Arm(physics, self._geometry)
-        physics, arm = self._twin
-        if self._controller.mode != "eef_delta_pos":  # which needs none
-            arm.angles[...] = angles
-            physics.refresh(np.arange(len(angles)))
-        return arm
-
-
-def _from_above(way: np.ndarray, height: float, slack: float) -> np.ndarray:
-    """Bend `way`: rise to `height` above its end, cross, and descend once within `slack`."""
-    across = length(way[:, :2])
-    above = (4 * (across - slack)).clip(0, height)
-    rise = way[:, 2] + above
-    pace = (1 - (rise - 0.01) / 0.02).clip(0, 1)  # no sweeping across while it is too low
-    return np.column_stack([way[:, :2] * pace[:, None], rise])
-
-
-def _choose(mask: np.ndarray, plan: Motion, otherwise: Motion) -> Motion:
-    return np.where(mask[:, None], plan[0], otherwise[0]), np.where(mask, plan[1], otherwise[1])
-
-
-def _grasp(state: State, carry: np.ndarray, above: float = 0.0, opening: float = OPEN) -> Motion:
-    """Grasp the object `above` its centre, and then go the way `carry`."""
-    way = state["eef_to_object"] + above * _UP
-    approach = _from_above(way, 0.07, 0.006), np.where(length(way) < 0.01, CLOSED, opening)
-    return _choose(state["grasped"][:, 0] > 0.5, (carry, CLOSED), approach)
+_BETWEEN_NEIGHBOURS = 0.075  # m that the fingers open, so that they miss the next object
 
 
 class ReachExpert(ArmExpert):
@@ -92,26 +32,46 @@ class ReachExpert(ArmExpert):
 
 class PickExpert(ArmExpert):
     def plan(self, state: State) -> Motion:
-        return _grasp(state, state["object_to_target"])
+        way, is_held, carry = state["eef_to_object"], state["grasped"], state["object_to_target"]
+        if not self.shapes:
+            return self.grasp(way, is_held, carry)
+        kinds, scale = state["object_kind"].argmax(axis=1), self.station.scale
+        grasps = [
+            self._finders[k](quat) for k, quat in zip(kinds, state["object_quat"], strict=True)
+        ]
+        offsets, gaps = (np.array(each) / scale for each in zip(*grasps, strict=True))
+        # Closing fingers shift a rim or a long object, which is no reason to open them again.
+        is_closing = 2 * state["gripper"][:, 0] - 1 < self.opening(gaps - 0.006)
+        return self.grasp(way + offsets, is_held, carry, gaps, within=0.008 + 0.02 * is_closing)
+
+    @functools.cached_property
+    def _finders(self) -> list[GraspFinder]:
+        gripper = self.station.mounts[0].geometry.gripper
+        assert gripper
+        return [GraspFinder(shape, gripper) for shape in self.shapes]
 
 
 class DrawerExpert(ArmExpert):
     def plan(self, state: State) -> Motion:
-        return _grasp(state, state["object_to_target"], opening=0.2)
+        return self.grasp(
+            state["eef_to_object"], state["grasped"], state["object_to_target"], 0.048
+        )
 
 
 class PlaceExpert(ArmExpert):
     def plan(self, state: State) -> Motion:
         way = state["object_to_target"]
         # Off the table first, and onto the target only when exactly above it.
-        carry = _from_above(way, CLEARANCE, 0.002)
+        carry = from_above(way, CLEARANCE, 0.002)
         carry[:, 2] = np.maximum(carry[:, 2], -0.015)
         is_placed = (length(way[:, :2]) < 0.008) & (np.abs(way[:, 2]) < 0.002)
         below_object = state["eef_to_object"][:, 2:]
         to_climb = below_object + 0.15  # m, to end up that far above it
-        rise = to_climb.clip(0, 0.05) * _UP
-        leave = np.where(state["gripper"] > 0.9, rise, 0.0), OPEN
-        return _choose(is_placed, leave, _grasp(state, carry, above=self.grasp_height(state)))
+        rise = to_climb.clip(0, 0.05) * UP
+        opening = self.opening()
+        leave = np.where(state["gripper"] > 0.45 * (opening + 1), rise, 0.0), opening
+        to_grip = state["eef_to_object"] + self.grasp_height(state) * UP
+        return choose(is_placed, leave, self.grasp(to_grip, state["grasped"], carry))
 
     def grasp_height(self, state: State) -> Any:
         return 0.0
@@ -123,8 +83,47 @@ class PegExpert(PlaceExpert):
         return state["target_pos"][:, 2:] - 0.012
 
 
+class SortExpert(ArmExpert):
+    def plan(self, state: State) -> Motion:
+        state = about_the_named(state, HALF_CUBE)
+        way = state["object_to_target"]
+        is_placed = (length(way[:, :2]) < 0.02) & (way[:, 2] > -0.008)
+        leave = (1 - state["grasped"]) * 0.05 * UP, self.opening(_BETWEEN_NEIGHBOURS)
+        carry = from_above(way, 0.065, 0.004)  # over the other objects
+        fetch = self.grasp(state["eef_to_object"], state["grasped"], carry, _BETWEEN_NEIGHBOURS)
+        return choose(is_placed, leave, fetch)
+
+
+class HandOverExpert(ArmExpert):
+    roles = ("left", "right")
+
+    def plans(self, state: State) -> list[Motion]:
+        meeting = self.station.middle / self.station.scale + MEETING
+        to_meeting, has_passed = meeting - state["object_pos"], state["passed"][:, 0] > 0.5
+        to_left_grip, to_right_grip = state["left_eef_to_grip"], state["right_eef_to_grip"]
+        give = self.grasp(to_left_grip, state["left_grasped"], to_meeting)
+        grip, opening = grip_of(self.station), self.opening()
+        is_open = (state["left_gripper"] > 0.35 * (opening + 1)) & (state["left_grasped"] < 0.5)
+        is_clear = to_left_grip[:, 2:] < -0.045
+        rest = np.add(meeting, (-grip - 0.08, 0, 0.1)) - state["left_eef_pos"]
+        let_go = np.where(is_clear, rest, is_open * 0.05 * UP), opening
+        wait = np.add(meeting, (grip, 0, 0.09)) - state["right_eef_pos"], self.opening(arm=1)
+        carry = has_passed[:, None] * is_clear * state["object_to_target"]
+        take = self.grasp(to_right_grip, state["right_grasped"], carry, arm=1)
+        return [
+            choose(has_passed, let_go, give),
+            choose(has_passed | (length(to_meeting) < 0.02), take, wait),
+        ]
+
+
 class PushExpert(ArmExpert):
     """Pushes with closed fingers, along the line from the target through the cube's centre."""
+
+    @functools.cached_property
+    def _bulk(self) -> float:
+        """How much wider than closed fingers the end of a bare arm is."""
+        geometry = self.station.mounts[0].geometry
+        return 0.0 if geometry.gripper else geometry.flange_radius / self.station.scale
 
     def plan(self, state: State) -> Motion:
         to_cube, way = state["eef_to_object"], state["object_to_target"] * (1, 1, 0)
@@ -134,6 +133,6 @@ class PushExpert(ArmExpert):
         aside = to_cube - behind[:, None] * heading  # to the line, at the cube's height
         push = heading * np.minimum(left, 0.012)[:, None] + 1.5 * aside
         is_lined_up = (behind > 0.015) & (length(aside) < 0.015)
-        approach = _from_above(to_cube - 0.06 * heading, 0.06, 0.02)
+        approach = from_above(to_cube - (0.06 + self._bulk) * heading, 0.06, 0.02)
         way = np.where(is_lined_up[:, None], push, approach)
         return np.where(left[:, None] < 0.018, 0.0, way), CLOSED

@@ -28,15 +28,15 @@ class OpenDrawer(ObjectTask):
         self.put("cabinet", slots, random.uniform((-0.08, 0.18, 0), (0.08, 0.25, 0), size=3))
 
     def target(self) -> np.ndarray:
-        return self.object.pos - np.multiply.outer(AIM - self.opening, (0, 1, 0))
+        return self.object.pos - np.multiply.outer(AIM * self.scale - self.opening, (0, 1, 0))
 
     def is_done(self, state: Arrays, distance: np.ndarray) -> np.ndarray:
-        return self.opening > OPEN_ENOUGH
+        return self.opening > OPEN_ENOUGH * self.scale
 
     def reward(self, state: Arrays, outcome: Outcome, actions: np.ndarray) -> TermValues:
         return {
-            "reach": nearness(length(state["eef_to_object"])),
-            "open": np.minimum(self.opening / AIM, 1),
+            "reach": nearness(length(state["eef_to_object"]) / self.scale),
+            "open": np.minimum(self.opening / (AIM * self.scale), 1),
             "success": outcome.success,
         }
 
@@ -64,7 +64,8 @@ class OpenDrawerByHandle(OpenDrawer):
         return {
             "reach": terms["reach"],
             # The handle is thin and the fingers slow, so random actions alone never close on it.
-            "close": (length(state["eef_to_object"]) < AROUND) * (1 - state["gripper"][:, 0]),
+            "close": (length(state["eef_to_object"]) < AROUND * self.scale)
+            * (1 - state["gripper"][:, 0]),
             "grasp": grasped,
             "open": grasped * terms["open"],
             "success": terms["success"],

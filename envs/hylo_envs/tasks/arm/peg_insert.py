@@ -28,9 +28,9 @@ class PegInsert(PlaceTask):
         self.put("socket", slots, np.column_stack([socket, np.zeros(len(slots))]))
 
     def target(self) -> np.ndarray:
-        return np.column_stack([self.socket[:, :2], HALF_PEG * self.variation.size])
+        return np.column_stack([self.socket[:, :2], HALF_PEG * self.scale * self.variation.size])
 
     def is_placed(self, state: Arrays) -> np.ndarray:
-        way, (x, y, _, _) = state["object_to_target"], state["object_quat"].T
+        way, (x, y, _, _) = state["object_to_target"] / self.scale, state["object_quat"].T
         is_upright = np.abs(1 - 2 * (x * x + y * y)) > 0.95  # not lying across the socket
         return (length(way[:, :2]) < OFF_CENTRE) & (np.abs(way[:, 2]) < GAP) & is_upright

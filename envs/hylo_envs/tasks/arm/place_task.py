@@ -7,7 +7,7 @@ import numpy as np
 from hylo_envs.engine.randomness import Random
 from hylo_envs.engine.rewards import Gain
 from hylo_envs.engine.task import Arrays, Outcome, TermValues
-from hylo_envs.tasks.arm.object_task import ObjectTask
+from hylo_envs.tasks.arm.object_task import ObjectTask, carrying_rewards
 from hylo_envs.tasks.arm.task import length, nearness
 
 CLEARANCE = 0.05  # m above the target, at which the way to it is free
@@ -34,11 +34,17 @@ class PlaceTask(ObjectTask):
         return self.is_placed(state) & self.object.is_released()
 
     def reward(self, state: Arrays, outcome: Outcome, actions: np.ndarray) -> TermValues:
-        way, placed = state["object_to_target"], self.is_placed(state)
-        across = length(way[:, :2])
-        above = np.minimum(3 * across, CLEARANCE)  # a funnel, which leads over and then down
-        terms = super().reward(state, outcome, actions)
-        terms["carry"] = terms["grasp"] * nearness(across + np.abs(way[:, 2] + above) + above, 0.15)
-        for name in ("reach", "grasp", "carry"):  # letting go in the right place loses nothing
-            terms[name] = np.where(placed, 1.0, terms[name])
-        return terms | {"release": placed * state["gripper"][:, 0]}
+        return placing_rewards(state, outcome, self.is_placed(state), self.scale)
+
+
+def placing_rewards(
+    state: Arrays, outcome: Outcome, placed: np.ndarray, scale: float
+) -> TermValues:
+    way = state["object_to_target"] / scale
+    across = length(way[:, :2])
+    above = np.minimum(3 * across, CLEARANCE)  # a funnel, which leads over and then down
+    terms = carrying_rewards(state, outcome, scale)
+    terms["carry"] = terms["grasp"] * nearness(across + np.abs(way[:, 2] + above) + above, 0.15)
+    for name in ("reach", "grasp", "carry"):  # letting go in the right place loses nothing
+        terms[name] = np.where(placed, 1.0, terms[name])
+    return terms | {"release": placed * state["gripper"][:, 0]}

@@ -31,6 +31,41 @@
       <geom size="0.015 0.015 0.04" mass="0.1" rgba="0.95 0.6 0.1 1"/>
     </body>
 
+    <body name="green_cylinder">
+      <freejoint/>
+      <geom type="cylinder" size="0.02 0.02" mass="0.1" rgba="0.15 0.7 0.3 1"/>
+    </body>
+
+    <!-- It is held by an end, so it resists twisting between the fingers. -->
+    <body name="baton">
+      <freejoint/>
+      <geom size="0.14 0.0175 0.02" mass="0.04" condim="4" friction="1 0.02" rgba="0.95 0.6 0.1 1"/>
+    </body>
+
+    <body name="white_tray" mocap="true">
+      <geom class="look" size="0.05 0.05 0.0005" rgba="0.97 0.97 0.97 1"/>
+      <geom pos="0.053 0 0.008" size="0.003 0.056 0.008" rgba="0.97 0.97 0.97 1"/>
+      <geom pos="-0.053 0 0.008" size="0.003 0.056 0.008" rgba="0.97 0.97 0.97 1"/>
+      <geom pos="0 0.053 0.008" size="0.05 0.003 0.008" rgba="0.97 0.97 0.97 1"/>
+      <geom pos="0 -0.053 0.008" size="0.05 0.003 0.008" rgba="0.97 0.97 0.97 1"/>
+    </body>
+
+    <body name="black_tray" mocap="true">
+      <geom class="look" size="0.05 0.05 0.0005" rgba="0.12 0.12 0.14 1"/>
+      <geom pos="0.053 0 0.008" size="0.003 0.056 0.008" rgba="0.12 0.12 0.14 1"/>
+      <geom pos="-0.053 0 0.008" size="0.003 0.056 0.008" rgba="0.12 0.12 0.14 1"/>
+      <geom pos="0 0.053 0.008" size="0.05 0.003 0.008" rgba="0.12 0.12 0.14 1"/>
+      <geom pos="0 -0.053 0.008" size="0.05 0.003 0.008" rgba="0.12 0.12 0.14 1"/>
+    </body>
+
+    <body name="purple_tray" mocap="true">
+      <geom class="look" size="0.05 0.05 0.0005" rgba="0.55 0.25 0.75 1"/>
+      <geom pos="0.053 0 0.008" size="0.003 0.056 0.008" rgba="0.55 0.25 0.75 1"/>
+      <geom pos="-0.053 0 0.008" size="0.003 0.056 0.008" rgba="0.55 0.25 0.75 1"/>
+      <geom pos="0 0.053 0.008" size="0.05 0.003 0.008" rgba="0.55 0.25 0.75 1"/>
+      <geom pos="0 -0.053 0.008" size="0.05 0.003 0.008" rgba="0.55 0.25 0.75 1"/>
+    </body>
+
     <!-- A hole of 36 mm, for the peg's 30. -->
     <body name="socket" mocap="true">
       <geom pos="0.029 0 0.015" size="0.011 0.04 0.015" rgba="0.2 0.45 0.9 1"/>

@@ -20,6 +20,7 @@ class PushCube(ObjectTask):
     expert = "hylo_envs.tasks.arm.experts:PushExpert"
     props = ("cube", "spot")
     watched = sized = ("cube",)
+    needs_gripper = False
     reward_terms = {
         "reach": Gain(1.0),
         "close": Gain(0.5),
@@ -41,7 +42,7 @@ class PushCube(ObjectTask):
         self.put("spot", slots, np.column_stack([cube + way, np.zeros(len(slots))]))
 
     def target(self) -> np.ndarray:
-        return np.column_stack([self.spot[:, :2], HALF_CUBE * self.variation.size])
+        return np.column_stack([self.spot[:, :2], HALF_CUBE * self.scale * self.variation.size])
 
     def is_done(self, state: Arrays, distance: np.ndarray) -> np.ndarray:
         return distance < TOLERANCE
@@ -52,11 +53,11 @@ class PushCube(ObjectTask):
         return outcome
 
     def reward(self, state: Arrays, outcome: Outcome, actions: np.ndarray) -> TermValues:
-        distance = outcome.info["distance"]
+        distance = outcome.info["distance"] / self.scale
         behind = state["object_to_target"] * (BEHIND / np.maximum(distance, BEHIND))[:, None]
         return {
-            "reach": nearness(length(state["eef_to_object"] - behind)),
-            "close": 1 - state["gripper"][:, 0],
+            "reach": nearness(length(state["eef_to_object"] - behind) / self.scale),
+            "close": 1 - state["gripper"][:, 0] if "gripper" in state else 0.0,
             "push": nearness(distance),
             "success": outcome.success,
             "dropped": outcome.failures["dropped"],

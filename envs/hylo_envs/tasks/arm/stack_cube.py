@@ -28,13 +28,14 @@ class StackCube(PlaceTask):
             self.put_cube(name, slots, where, random)
 
     def target(self) -> np.ndarray:
-        return self.base.pos + np.multiply.outer(self.variation.size, (0, 0, 2 * HALF_CUBE))
+        cube = 0, 0, 2 * HALF_CUBE * self.scale
+        return self.base.pos + np.multiply.outer(self.variation.size, cube)
 
     def observe(self) -> Arrays:
         return super().observe() | {"base_quat": xyzw(self.base.quat), "base_vel": self.base.vel}
 
     def is_placed(self, state: Arrays) -> np.ndarray:
-        way = state["object_to_target"]
+        way = state["object_to_target"] / self.scale
         is_above = length(way[:, :2]) < OVERHANG * HALF_CUBE * self.variation.size
         return is_above & (np.abs(way[:, 2]) < GAP)
 

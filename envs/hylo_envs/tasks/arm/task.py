@@ -8,16 +8,19 @@ from typing import Any, ClassVar
 import mujoco
 import numpy as np
 
-from hylo_core import TaskSpec
-from hylo_envs.control.controllers import CONTROL_HZ, choose_controller, xyzw
-from hylo_envs.control.servos import Arm
+from hylo_core import ConfigError, TaskSpec
+from hylo_envs.control.arm import Arm
+from hylo_envs.control.controllers import CONTROL_HZ, HandController
+from hylo_envs.control.hand_goals import HandGoals
+from hylo_envs.control.station import Station, measure
 from hylo_envs.engine.randomness import Random
 from hylo_envs.engine.task import Arrays, Key
 from hylo_envs.robots import scene
-from hylo_envs.robots.geometry import ArmGeometry
-from hylo_envs.robots.revisions import choose_revision
-from hylo_envs.robots.robot import PANDA, Robot
+from hylo_envs.robots.objects import put_in, read_objects
+from hylo_envs.robots.robot import PANDA
+from hylo_envs.robots.summary import summarise
 from hylo_envs.tasks.arm import variation
+from hylo_envs.tasks.arm.own_objects import OwnObjects
 from hylo_envs.tasks.mujoco_task import MujocoTask
 
 AT_REST = 0.05  # m/s
@@ -48,41 +51,78 @@ class ArmTask(MujocoTask):
     watched: ClassVar[tuple[str, ...]] = ()  # the bodies that get sensors
     sized: ClassVar[tuple[str, ...]] = ()  # the bodies that the param `size` scales
     own_state: ClassVar[dict[str, Key]]  # what follows the arm's keys
-    Params = variation.ArmParams
-    client_keywords = ("control_mode", "rotation_repr", "revision")
+    roles: ClassVar[tuple[str, ...]] = ("",)  # one arm. Two are ("left", "right")
+    needs_gripper: ClassVar[bool] = False
+    takes_objects: ClassVar[bool] = False  # whether `objects` may replace the prop "cube"
+    Params: type[variation.ArmParams] = variation.ArmParams
+    client_keywords = ("control_mode", "rotation_repr", "revision", "actuators", "controller")
+    file_keywords = ("robot", "gripper", "objects")
     control_hz = CONTROL_HZ
-    cameras = ("front", "wrist")
 
     def __init__(
         self,
         control_mode: str = "eef_delta_pos",
         rotation_repr: str | None = None,
-        robot: Robot | dict[str, Any] = PANDA,
+        robot: Any = PANDA,
         revision: int = 0,
+        gripper: Any = None,
+        actuators: str = "tuned",
+        controller: str = "servos",
+        objects: Any = None,
     ) -> None:
-        self.geometry, self.revision = ArmGeometry(Robot.read(robot)), choose_revision(revision)
-        self.controller = choose_controller(
-            self.geometry, control_mode, rotation_repr, self.revision
+        if objects is not None and not self.takes_objects:
+            raise ConfigError(f"{self.name} needs its own props, so it takes no objects.")
+        self.station = station = Station(
+            self.roles, robot, gripper, actuators, controller, control_mode, rotation_repr, revision
         )
-        self.action = self.controller.space()
-        joints = len(self.geometry.joints)
+        if self.needs_gripper and not station.has_grippers:
+            raise ConfigError(
+                f"{self.name} needs a gripper, and this robot has no finger that moves. Attach "
+                'one, as in gripper="robotiq_2f85".'
+            )
+        self.scale = station.scale  # of the props, their layout and the tolerances
+        self.shapes = [] if objects is None else read_objects(objects)
+        self.action = station.space()
+        self.action_labels = () if self.action.semantics else station.labels()
+        self.cameras = ("front", *(mount.named("wrist", "_") for mount in station.mounts))
+        self._keys = [part.keys() for part in station.parts]
         self.state = {
-            "joint_pos": Key(joints, "rad"),
-            "joint_vel": Key(joints, "rad/s"),
-            "eef_pos": Key(3, "m"),
-            "eef_quat": Key(4, "xyzw"),
-            "eef_vel": Key(3, "m/s"),
-            "gripper": Key(1, "0 closed, 1 open"),
-            **self.own_state,
+            name: key for keys in (*self._keys, self.own_state) for name, key in keys.items()
         }
+        if self.shapes:
+            self.Params, self.state["object_kind"] = (
+                variation.MassParams,
+                Key(len(self.shapes), "flag"),
+            )
+        if self.goal:
+            self.goal = self.goal.model_copy(update={"tolerance": self.goal.tolerance * self.scale})
         # Under `true_`, the state without its noise.
-        true_state = {f"true_{name}": key for name, key in self.state.items()}
-        self.privileged = {**true_state, "joint_target": Key(joints, "rad"), **variation.KEYS}
+        self.privileged = {f"true_{name}": key for name, key in self.state.items()}
+        for mount in station.mounts:
+            unit = "N m" if mount.actuators.are_motors else "rad"
+            self.privileged[mount.named("joint_target", "_")] = Key(
+                len(mount.geometry.joints), unit
+            )
+        self.privileged |= variation.KEYS
+
+    def parts(self) -> dict[str, dict[str, Any]]:
+        return {
+            part.mount.role or "arm": summarise(part.mount.geometry)
+            | {"actions": [each.label for each in part.dimensions()], "state": list(part.keys())}
+            for part in self.station.parts
+        }
+
+    def load_props(self) -> Any:
+        """Return an MjSpec of the props, at the arm's scale."""
+        props = scene.load_props(self.mjcf, self.props, self.scale)
+        if self.shapes:
+            put_in(props, "cube", self.shapes)
+        return props
 
     @functools.cached_property
     def scene(self) -> Any:
-        assembled = scene.assemble(self.geometry, self.mjcf, self.props, self.watched)
-        self.revision.apply_to(assembled)
+        assembled = scene.assemble(self.station.mounts, self.load_props(), self.watched)
+        self.station.revision.apply_to(assembled)
         return assembled
 
     def build_model(self) -> mujoco.MjModel:
@@ -92,18 +132,28 @@ class ArmTask(MujocoTask):
         return self.scene.compile()
 
     def setup(self) -> None:
-        model = self.physics.model
-        self.arm = Arm(self.physics, self.geometry)
+        model, mounts = self.physics.model, self.station.mounts
+        self.arms = [Arm(self.physics, mount) for mount in mounts]
+        self.arm = self.arms[0]
+        self._goals = [
+            HandGoals(arm, self.array(mount.named("hand_goal"), 7))
+            for arm, mount in zip(self.arms, mounts, strict=True)
+            if self.station.is_operational
+        ]
         props = np.flatnonzero(
             np.isin(model.body_rootid, [model.body(name).id for name in self.props])
         )
         sized = [model.body(name).id for name in self.sized]
         self.variation = variation.Variation(self, self.physics, props, sized)
+        self.objects = OwnObjects(self, "cube", self.shapes) if self.shapes else None
 
     def start(self, slots: np.ndarray, params: Any, random: Random) -> None:
         self.variation.draw(slots, params, random)
-        spread = random.uniform(-_START_SPREAD, _START_SPREAD, size=len(self.arm.home))
-        self.arm.place(slots, self.arm.home + spread)
+        for arm in self.arms:
+            spread = random.uniform(-_START_SPREAD, _START_SPREAD, size=len(arm.home))
+            arm.place(slots, arm.home + spread)
+        if self.objects:
+            self.objects.draw(slots, random)
         self.arrange(slots, random)
 
     @abstractmethod
@@ -111,9 +161,12 @@ class ArmTask(MujocoTask):
         """`put` the props of `slots` where they start."""
 
     def put(self, name: str, slots: np.ndarray, where: np.ndarray, yaw: Any = 0.0) -> None:
-        """Move a free or mocap body to `(k, 3)` metres from the middle of the work."""
+        """Move a free or mocap body to `(k, 3)` metres from the middle of the work.
+
+        They are metres at full scale, so a small arm gets a smaller layout.
+        """
         physics, body = self.physics, self.physics.model.body(name)
-        where = np.add(where, (self.geometry.robot.work_distance, 0, 0))
+        where = np.multiply(where, self.scale) + self.station.middle
         quat = np.zeros((len(slots), 4))
         quat[:, 0], quat[:, 3] = np.cos(yaw / 2), np.sin(yaw / 2)
         if (mocap := body.mocapid[0]) >= 0:
@@ -128,26 +181,46 @@ class ArmTask(MujocoTask):
 
     def derive(self, slots: np.ndarray) -> None:
         self.variation.write_model(slots)
+        if self.objects:
+            self.objects.write_model(slots, self.variation.mass[slots])
 
     def act(self, actions: np.ndarray) -> None:
         actions, waiting = self.variation.delayed(actions)
-        held = self.physics.ctrl[waiting]
-        self.arm.drive(self.controller.steps(self.arm, actions[:, :-1]), (actions[:, -1:] + 1) / 2)
-        self.physics.ctrl[waiting] = held
+        commands = (
+            [self.physics.ctrl, *(goals.poses for goals in self._goals)] if waiting.size else []
+        )
+        held = [each[waiting] for each in commands]
+        for index, (_, controller, columns) in enumerate(self.station.parts):
+            arm = self.arms[index]
+            if self._goals and isinstance(controller, HandController):
+                self._goals[index].aim(*controller.twist(arm, actions[:, columns]))
+            else:
+                controller.apply(arm, actions[:, columns])
+            if arm.fingers:
+                arm.fingers.drive((actions[:, columns.stop, None] + 1) / 2)
+        for each, rows in zip(commands, held, strict=True):
+            each[waiting] = rows
+
+    def acts_on_substeps(self) -> bool:
+        return (
+            self.station.is_operational or type(self).before_substep is not ArmTask.before_substep
+        )
+
+    def before_substep(self) -> None:
+        for goals in self._goals:
+            goals.pull()
 
     def observe(self) -> Arrays:
-        return {
-            "joint_pos": self.arm.angles,
-            "joint_vel": self.arm.speeds,
-            "eef_pos": self.arm.pos,
-            "eef_quat": xyzw(self.arm.quat),
-            "eef_vel": self.arm.vel,
-            "gripper": self.arm.opening(),
-        }
+        state: Arrays = {}
+        for arm, keys in zip(self.arms, self._keys, strict=True):
+            state |= measure(arm, keys)
+        return state
 
     def distort(self, flat: np.ndarray) -> None:
         self.variation.add_noise(flat)
 
     def privileged_state(self) -> Arrays:
-        true_state = {f"true_{name}": values for name, values in self.observe().items()}
-        return {**true_state, "joint_target": self.arm.targets, **self.variation.privileged_state()}
+        state = {f"true_{name}": values for name, values in self.observe().items()}
+        for arm, mount in zip(self.arms, self.station.mounts, strict=True):
+            state[mount.named("joint_target", "_")] = arm.targets
+        return state | self.variation.privileged_state()

@@ -21,8 +21,11 @@ class ArmParams(TaskParams):
     action_delay: Annotated[WholeRange, within(0, MAX_DELAY)] = (0, 0)  # control steps
 
 
-class ObjectParams(ArmParams):
+class MassParams(ArmParams):
     mass: Annotated[Range, within(0.2, 10)] = (1, 1)  # times every prop's
+
+
+class ObjectParams(MassParams):
     size: Annotated[Range, within(0.7, 1.3)] = (1, 1)  # times the object's
 
 

@@ -20,6 +20,7 @@ FORMS = ("axis_angle", "quat_xyzw", "rot6d")
 CONTROLS = [
     {"control_mode": mode, "rotation_repr": form}
     for mode, kind in CONTROLLERS.items()
+    if mode != "joint_torque"  # which has no servos to share the others' rules
     for form in (FORMS if kind.turns else [None])
 ]
 VARIED = {

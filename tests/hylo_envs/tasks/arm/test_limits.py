@@ -47,7 +47,11 @@ def test_a_joint_rests_at_its_limit_and_leaves_it_at_once(mode):
     joints = np.array([0, 2, 4, 6, 3, 5] * 2)  # the shoulder would reach the table first
     signs, slots = np.array([1] * 6 + [-1] * 4 + [1, -1]), np.arange(12)
     rig = Rig(REACH, 12, control_mode=mode)
-    limits = np.where(signs > 0, rig.task.geometry.high[joints], rig.task.geometry.low[joints])
+    limits = np.where(
+        signs > 0,
+        rig.task.station.mounts[0].geometry.high[joints],
+        rig.task.station.mounts[0].geometry.low[joints],
+    )
     actions = rig.hold()
     actions[slots, joints] = limits if mode == "joint_pos" else signs
     rig.step(actions, 80)
@@ -81,7 +85,8 @@ def test_extreme_actions_break_nothing(control):
         angles = rig.state["joint_pos"]
         assert not any(result.info["sim_error"])
         assert (
-            (angles > rig.task.geometry.low - 0.1) & (angles < rig.task.geometry.high + 0.1)
+            (angles > rig.task.station.mounts[0].geometry.low - 0.1)
+            & (angles < rig.task.station.mounts[0].geometry.high + 0.1)
         ).all()
         assert np.abs(rig.state["joint_vel"]).max() < 4 * TOP_SPEED  # it glances off the table
 

@@ -12,7 +12,6 @@ from hylo_core import ConfigError
 from hylo_gym.envs import PANDA, Robot
 from tests.hylo_envs.tasks.arm.arms import CONTROLS, IDS, PICK, REACH, Rig, control_id, norm
 from tests.rollouts import assert_same, held_out, random_actions
-from tests.test_docs import run_own_example
 
 EXAMPLE = runpy.run_path(Path(__file__).parents[4] / "examples" / "own_arm.py")
 
@@ -124,8 +123,8 @@ def test_a_spec_cannot_travel_to_a_worker():
         hylo_gym.make_native(PICK, robot=panda(), workers=1)
 
 
-def hinge_a_finger(spec):
-    spec.joint("left_finger").type = mujoco.mjtJoint.mjJNT_HINGE
+def free_a_finger(spec):
+    spec.joint("left_finger").limited = mujoco.mjtLimited.mjLIMITED_FALSE
 
 
 def add_a_thumb(spec):
@@ -141,8 +140,8 @@ def move_the_site_to_the_palm(spec):
 @pytest.mark.parametrize(
     ("robot", "message"),
     [
-        ("panda", "robot"),
-        ({"mjcf": "arm.xml"}, "joints"),
+        ("pandas", "robot"),
+        ({"joints": PANDA.joints}, "mjcf"),
         (panda(mjcf=7), "a path or a mujoco.MjSpec"),
         (panda(mjcf="missing.xml"), r"missing\.xml"),
         (panda(mjcf="."), "no file"),
@@ -155,7 +154,7 @@ def move_the_site_to_the_palm(spec):
         (panda(home=[0] * 6), "6 angles for 7 joints"),
         (panda(home=[]), "0 angles for 7 joints"),
         (panda(home=[0] * 7), "home must lie between"),
-        (panda(hinge_a_finger), "slide joint"),
+        (panda(free_a_finger), "with a range"),
         (panda(add_a_thumb), "'thumb'"),
         (panda(move_the_site_to_the_palm), "fingertips"),
         pytest.param(panda(home=None, work_distance=3), "work_distance", marks=pytest.mark.slow),
@@ -166,7 +165,7 @@ def test_a_mistake_is_named(robot, message):
         Rig(PICK, robot=robot)
 
 
-def test_the_documented_arm_picks_the_cube():
+def test_the_arm_that_the_first_release_documented_picks_the_cube():
     names = "pan", "lift", "elbow", "wrist_1", "wrist_2", "wrist_3"
     spec = mujoco.MjSpec.from_file(str(PANDA.mjcf))
     spec.delete(spec.joint("joint3"))
@@ -174,6 +173,6 @@ def test_the_documented_arm_picks_the_cube():
         spec.joint(f"joint{old}").name = new
     spec.site("grasp").name = "fingertips"
     Path("my_arm.xml").write_text(spec.to_xml())
-    example = run_own_example("arms.md")
-    assert example.env.action_space.shape == (7,)
-    assert solves(PICK, 3, robot=example.robot, control_mode="joint_delta")
+    robot = Robot(mjcf="my_arm.xml", joints=names, site="fingertips", gripper=PANDA.gripper)
+    assert Rig(PICK, robot=robot).task.station.middle[0] == 0.5
+    assert solves(PICK, 3, robot=robot, control_mode="joint_delta")
