@@ -77,7 +77,7 @@ def test_a_robots_file_counts_down_to_its_colours():
     keywords = {"id": ARM, "robot": dict(PANDA) | {"mjcf": "arm.xml"}}
     first = shard(1, **keywords)
     file.write_text(file.read_text().replace('rgba="0.', 'rgba="0.0'))
-    with pytest.raises(ConfigError, match="differs in: env's keywords"):
+    with pytest.raises(ConfigError, match="differs in: keywords, env's keywords"):
         merge({"a": first, "b": shard(2, **keywords)})
 
 
