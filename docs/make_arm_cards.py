@@ -24,7 +24,8 @@ from hylo_envs.tasks.arm import (
 )
 from hylo_envs.tasks.arm.object_task import HALF_CUBE
 from hylo_envs.tasks.arm.task import AT_REST
-from hylo_gym.envs import Gain, PlaceTask, TaskParams
+from hylo_envs.tasks.arm.visual_variation import VisualParams
+from hylo_gym.envs import Gain, PlaceTask
 from hylo_gym.registry import entries
 
 DOCS = Path(__file__).parent
@@ -45,8 +46,8 @@ HEAD = f"""\
 - A **gain** pays its weight times the rise in its value, and takes it back when the value falls.
   **Nearness** is 1 at no distance, and falls off as `h / (h + distance)`.
 - Start ranges are in the base frame: the extremes of {STARTS:,} episodes, to the centimetre.
-- Each picture shows the expert's start and end from `front`, and its way from `wrist`. The
-  shadows are for the pictures only.
+- Each picture shows the expert's start and end from the camera `showcase`, and its way from
+  `wrist`.
 """
 
 # The words for what the code computes. Every number, name and weight comes from the tasks.
@@ -152,7 +153,9 @@ def card(kind):
             for key in ("object_pos", "target_pos")
             if key in state
         ]
-    params = code(name for name in kind.Params.model_fields if name not in TaskParams.model_fields)
+    params = code(
+        name for name in kind.Params.model_fields if name not in VisualParams.model_fields
+    )
     facts = [
         ("Success", SUCCESS[kind]),
         ("Failure", ". ".join(failures) or "None"),
@@ -187,17 +190,8 @@ def page():
 
 def film(kind, camera, width, height, linger=4):
     """Return every other frame of the expert's episode, and `linger` of them with success."""
-
-    class Filmed(kind):
-        def build_looks(self):
-            looks = super().build_looks()
-            if camera == "front":
-                quality = looks.vis.quality
-                quality.shadowsize, quality.numslices, quality.numstacks = 2048, 32, 12
-            return looks
-
     expert, frames = hylo_gym.expert(id_of(kind)), []
-    with hylo_gym.make_native(Filmed, revision=1, terminate_on_success=False) as env:
+    with hylo_gym.make_native(kind, revision=1, terminate_on_success=False) as env:
         observation = env.reset(TaskInstance(spec=kind.tasks[0], seed=SEED))
         while linger:
             frames.append(env.render(camera, width=width, height=height))
@@ -214,7 +208,7 @@ def draw():
     PICTURES.mkdir(exist_ok=True)
     films = []
     for kind in SUCCESS:
-        front, wrist = film(kind, "front", 320, 280), film(kind, kind().cameras[1], 280, 280)
+        front, wrist = film(kind, "showcase", 320, 280), film(kind, kind().cameras[1], 280, 280)
         strip = np.hstack([front[0], front[-1], wrist[len(wrist) // 6]])
         Image.fromarray(strip).save(picture_of(kind), quality=90)
         films.append(front)

@@ -129,12 +129,19 @@ class EnvConfig:
     obs_mode: str | None = _keyword(
         None,
         '`"state"` is one float32 Box of the state keys, joined in order. `"dict"` is one flat '
-        "Dict, in whose keys a dot becomes an underscore. With images, it is the default.",
-        read=_one_of("state", "dict"),
+        "Dict, in whose keys a dot becomes an underscore. With images, it is the default. "
+        '`"sensors"` is that Dict with only what a real robot would sense.',
+        read=_one_of("state", "dict", "sensors"),
         for_gymnasium=True,
     )
     cameras: Any = _keyword(
-        None, "`{name: (height, width)}` adds those images to the observation.", for_factory=True
+        None,
+        "`{name: (height, width)}` adds those images to the observation. A dict in place of the "
+        "size asks for depth, segmentation or calibration, or places a new camera.",
+        for_factory=True,
+    )
+    renderer: str | None = _keyword(
+        None, 'For MuJoCo tasks on our engine: `"batch"`, `"opengl"` or `"warp"`.', for_factory=True
     )
     render_mode: str | None = _keyword(
         None,

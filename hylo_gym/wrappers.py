@@ -6,6 +6,7 @@ from hylo_wrappers.base import Wrapper
 from hylo_wrappers.goal_conditioned import GoalConditioned
 from hylo_wrappers.history import History
 from hylo_wrappers.lerobot import LeRobotObservation
+from hylo_wrappers.point_cloud import PointCloud
 from hylo_wrappers.privileged import PrivilegedObservation
 from hylo_wrappers.shells import Step
 from hylo_wrappers.success import RecordSuccess, RewardFunction, SuccessRule
@@ -19,6 +20,7 @@ __all__ = [
     "History",
     "LeRobotObservation",
     "NamedActions",
+    "PointCloud",
     "PrivilegedObservation",
     "RecordSuccess",
     "RewardFunction",

@@ -20,11 +20,12 @@ def test_the_cards_are_what_the_script_writes():
 
 @pytest.mark.parametrize("name", sorted({*ObjectParams.model_fields} - {*TaskParams.model_fields}))
 def test_the_manual_gives_a_params_default_and_limits(name):
-    row = re.search(rf"`{name}` \| (\S+) \| (\S+) to (\S+)", (DOCS / "arms.md").read_text("utf-8"))
+    pages = "".join((DOCS / page).read_text("utf-8") for page in ("arms.md", "cameras.md"))
+    row = re.search(rf"`{name}` \| (\S+) \| (\S+) to (\S+)", pages)
     default, low, high = map(float, row.groups())
     assert getattr(ObjectParams(), name) == (default, default)
     ObjectParams(**{name: [low, high]})
-    margin = 1 if name == "action_delay" else 0.01
+    margin = 1 if name in ("action_delay", "distractors") else 0.01
     for beyond in (low - margin, high + margin):
         with pytest.raises(ValidationError):
             ObjectParams(**{name: beyond})

@@ -44,6 +44,7 @@ from hylo_core.protocol.errors import (
     SnapshotError,
     TaskError,
 )
+from hylo_core.protocol.state_keys import without_calibration
 
 
 class Watcher(Protocol):
@@ -283,7 +284,8 @@ class Episodes:
 
     def cameras(self) -> tuple[str, ...]:
         """Return those that `render_batch` is known to draw. The first is the default."""
-        names = dict.fromkeys([*self._details.camera_names, *self._spec.observation.cameras])
+        colours = [k for k, each in image_specs(self._spec, self._details).items() if each.is_rgb]
+        names = dict.fromkeys([*self._details.camera_names, *colours])
         return tuple(names) if self._spec.capabilities.render else ()
 
     def render_batch(
@@ -299,7 +301,7 @@ class Episodes:
     def fingerprint(self) -> str:
         """Return a digest of the model, the state keys and the actions."""
         spec = self._spec
-        identity = [spec.name, spec.version, spec.control_hz, spec.observation.state]
+        identity = [spec.name, spec.version, spec.control_hz, without_calibration(spec)]
         outline, separator, detail = self.simulator.fingerprint().partition(snapshots.DETAIL)
         identity += [spec.action.model_dump(mode="json"), outline]
         return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16] + separator + detail

@@ -61,6 +61,7 @@ ControlMode = Literal[
     "planar_vel",
 ]
 MAX_STEPS = 2**31 - 1
+SHOWCASE = "showcase"  # the name of a camera for people, which videos use if an env has one
 _C = TypeVar("_C", bound="Contract")
 
 
@@ -327,6 +328,7 @@ class EnvDetails(Contract):
     saves: Literal["bytes", "arrays", "actions"] = "bytes"
     # Version 0.1 knows only uint8 images. Any other, such as a depth map, names its dtype here.
     image_dtypes: dict[str, Literal["uint8", "uint16", "int32", "float32"]] = {}
+    segment_names: tuple[str, ...] = ()  # what each id in a segmentation stands for
     # For each part of the robot, such as an arm: its joints, its actions and its state keys.
     parts: dict[str, dict[str, Any]] = {}
 

@@ -66,7 +66,7 @@ class Journal:
     def replay(self, call: Call, wanted: np.ndarray) -> np.ndarray:
         """Play the slots of the mask `wanted` again. Return the mask of those that differ."""
         self.restart(call)
-        restored = np.flatnonzero(wanted & np.not_equal(self._restored, None))
+        restored = np.flatnonzero(wanted & np.not_equal(self._restored, np.array(None)))
         if len(restored):
             states = self._restored[restored].tolist()
             call({"method": "restore_batch", "slots": restored, "states": states})

@@ -136,7 +136,7 @@ def with_keywords(options: Any, *names: str) -> dict[str, Any]:
 
 def add_picture(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--video", type=Path, metavar="FILE.mp4", help="save the episodes here")
-    parser.add_argument("--camera", help="default: the env's first")
+    parser.add_argument("--camera", help="default: the env's showcase, or else its first")
     parser.add_argument(
         "--size", type=positive_integer, metavar="PIXELS", help=f"default: {DEFAULT_SIZE}"
     )

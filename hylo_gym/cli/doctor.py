@@ -30,7 +30,7 @@ _EXTRAS = {
 _DRAW = """
 import sys, gymnasium, hylo_gym
 try:
-    env = gymnasium.make("hylo/PlanarReach-v0", cameras={"top": (8, 8)})
+    env = gymnasium.make("hylo/PlanarReach-v0", cameras={"top": (8, 8)}, renderer="opengl")
     assert env.reset()[0]["top"].any(), "A frame came out black."
 except Exception as error:
     sys.exit(" ".join(str(error).split()))

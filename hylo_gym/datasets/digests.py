@@ -37,7 +37,7 @@ class Digests:
         self, flat: np.ndarray, reward: np.ndarray, ending: np.ndarray | int
     ) -> np.ndarray:
         """Multiply and shift. The fold comes first, or two changes of sign would cancel."""
-        values = [flat.astype(self._precision), reward[:, None]]
+        values = [flat[:, : self._starts[-1]].astype(self._precision), reward[:, None]]
         bits = np.concatenate(values, axis=1, dtype=np.float64).view(np.uint64)
         bits ^= bits >> _HALF
         bits *= self._factors

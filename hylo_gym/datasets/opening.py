@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from hylo_core import Episodes, Layout, RecordingError
+from hylo_core.protocol.state_keys import without_calibration
 from hylo_gym.config import EnvConfig
 from hylo_gym.datasets.database import Database, is_database
 from hylo_gym.datasets.digests import Digests
@@ -21,11 +22,14 @@ def open_recording(path: str | os.PathLike[str]) -> RecordingFile:
 def open_env(file: RecordingFile, config: EnvConfig, slots: int) -> Episodes:
     if isinstance(file, Database):
         spec = file.contents.spec
-        then = Digests(Layout(spec.observation.state), np.float32).names, spec.action.shape
+        then = Digests(Layout(without_calibration(spec)), np.float32).names, spec.action.shape
     else:
         then = file.digest_names, file.action_shape
     batch = config.open(slots)
-    now = Digests(batch.layout, np.float32).names, batch.spec().action.shape
+    now = (
+        Digests(Layout(without_calibration(batch.spec())), np.float32).names,
+        batch.spec().action.shape,
+    )
     if now != then:
         batch.close()
         raise RecordingError(

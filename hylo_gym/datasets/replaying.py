@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import json
 import math
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -9,9 +10,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from hylo_core import CapabilityError, ConfigError
+from hylo_core import CapabilityError, ConfigError, EnvSpec, Layout
 from hylo_core.batch.factories import Factory
 from hylo_core.protocol.errors import unknown
+from hylo_core.protocol.state_keys import calibration_keys, without_calibration
 from hylo_gym.config import KEYWORDS, EnvConfig
 from hylo_gym.datasets.database import Database, Place
 from hylo_gym.datasets.filming import film
@@ -179,7 +181,7 @@ class Replay(Sequence[Trajectory]):
             task,
             stored.instruction or task.spec.instruction,
             stored.episode.outcome,
-            self.view.join(stored["observation"], self._images(stored)),
+            self.view.join(*self._observations(stored)),
             stored["action"][1:],
             self._reweighted(stored, task) if self._weights else stored["reward"][1:],
             ending & TERMINATED != 0,
@@ -189,14 +191,28 @@ class Replay(Sequence[Trajectory]):
             self._privileged_state(stored) if self._privileged else None,
         )
 
-    def _images(self, stored: StoredEpisode) -> dict[str, np.ndarray]:
-        if not (wanted := self.view.cameras):
-            return {}
-        sizes = stored.contents.spec.observation.cameras
-        kept = {name: sizes[name] for name in stored.contents.names_under(IMAGE)}
-        if wanted.items() <= kept.items():
-            return {name: stored.images(name) for name in wanted}
-        return self._stage.images(stored)
+    def _observations(self, stored: StoredEpisode) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """Return the flat state and the images. What wasn't stored is drawn now."""
+        wanted, had = self.view.cameras, stored.contents.spec
+        kept = {name: had.observation.cameras[name] for name in stored.contents.names_under(IMAGE)}
+        if not wanted and self.view.layout.shapes == had.observation.state:
+            return stored["observation"], {}
+        if wanted.items() <= kept.items() and self._was_filmed_alike(had):
+            return stored["observation"], {name: stored.images(name) for name in wanted}
+        flat, images = self._stage.observations(stored)
+        size = Layout(without_calibration(had)).size
+        return np.hstack([stored["observation"][:, :size], flat[:, size:]]), images
+
+    def _was_filmed_alike(self, had: EnvSpec) -> bool:
+        """Two cameras of one name and size may stand in different places."""
+        stored = self.file.origin.plan.keywords.get("cameras") or {}
+        given = self._keywords.get("cameras", stored) or {}
+        is_among = all(
+            stored.get(k) == json.loads(json.dumps(v, default=list)) for k, v in given.items()
+        )
+        return self.simulates or (
+            is_among and calibration_keys(had) == calibration_keys(self.view.spec)
+        )
 
     def _reweighted(self, stored: StoredEpisode, task: Any) -> np.ndarray:
         terms = stored.contents.details.reward_weights

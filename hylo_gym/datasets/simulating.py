@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hylo_core import RecordingError, TaskInstance
+from hylo_core import Layout, RecordingError, TaskInstance
 from hylo_core.formats.snapshots import fingerprints_agree
+from hylo_core.protocol.state_keys import without_calibration
 from hylo_gym.config import EnvConfig
 from hylo_gym.datasets.database import Database, Place
 from hylo_gym.datasets.digests import Digests, Script
@@ -48,7 +49,7 @@ class Simulation:
             raise RecordingError(f"{file.origin.plan.environment} can't play an episode again.")
         self._recorder = StepRecorder(self.batch, config, keeps_images)
         precision = np.float32 if isinstance(file, Database) else np.float64
-        self._digests = Digests(self.batch.layout, precision)
+        self._digests = Digests(Layout(without_calibration(self.batch.spec())), precision)
 
     def run(self, places: Iterable[Place]) -> Iterator[tuple[StoredEpisode, Difference | None]]:
         for scripts in itertools.batched(

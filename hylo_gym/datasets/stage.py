@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hylo_core import BatchedObservation, Episodes, RecordingError
+from hylo_core import BatchedObservation, Episodes, Layout, RecordingError
 from hylo_core.formats import codec
+from hylo_core.protocol.state_keys import without_calibration
 from hylo_gym.config import EnvConfig
 from hylo_gym.datasets.header import SNAPSHOT, STATE, Origin
 from hylo_gym.datasets.step_recorder import snapshots_are_data
 from hylo_gym.datasets.stored import StoredEpisode, unpack
-from hylo_wrappers.trees import stack
+from hylo_wrappers.trees import stack, take
 
 
 class Stage:
@@ -39,24 +40,27 @@ class Stage:
         else:
             yield from self._simulate(stored, first, steps, images)
 
-    def images(self, stored: StoredEpisode) -> dict[str, np.ndarray]:
-        return stack(
+    def observations(self, stored: StoredEpisode) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """Return the episode's flat state and its images, through this env's cameras."""
+        seen = stack(
             [
-                {name: frames[0] for name, frames in observation.images.items()}
-                for observation in self.visit(stored, images=True)
+                {"state": each.state.flat[0], "images": take(each.images, 0)}
+                for each in self.visit(stored, images=True)
             ]
         )
+        return seen["state"].astype(np.float32), seen["images"]
 
     def _simulate(
         self, stored: StoredEpisode, observation: BatchedObservation, steps: range, images: bool
     ) -> Iterator[BatchedObservation]:
-        actions, seen = stored["action"], stored["observation"]
+        size = Layout(without_calibration(stored.contents.spec)).size
+        actions, seen = stored["action"], stored["observation"][:, :size]
         for step in range(steps[-1] + 1):
             if step:
                 observation = self.batch.step_batch(actions[step, None], images=images).observation
             if not (
                 stored.contents.spec.capabilities.seedable
-                and np.array_equal(observation.state.flat[0].astype(np.float32), seen[step])
+                and np.array_equal(observation.state.flat[0, :size].astype(np.float32), seen[step])
             ):
                 raise RecordingError(
                     f"{stored.contents.spec.name} saves no states, and its actions lead elsewhere "

@@ -11,7 +11,11 @@ from hylo_gym.datasets.opening import RecordingFile
 from hylo_gym.policies.kept_models import with_models_unpacked
 from hylo_gym.registry import entries
 
-OF_THE_VIEW = ("cameras", "obs_mode")  # they name no file and no code, and change no episode
+OF_THE_VIEW = (
+    "cameras",
+    "obs_mode",
+    "renderer",
+)  # they name no file or code, and change no episode
 _FIXED = (
     "task",
     "params",

@@ -16,6 +16,7 @@ from hylo_core import (
     TaskSpec,
 )
 from hylo_core.protocol.contracts import ImageSpec, image_specs
+from hylo_core.protocol.state_keys import calibration_keys, robot_keys
 from hylo_wrappers.description import Description, action_box, gym_key, state_box
 
 
@@ -30,6 +31,12 @@ class ObservationFormat:
         if cameras and obs_mode == "state":
             raise ConfigError('obs_mode="state" has no room for cameras. Leave obs_mode out.')
         self.spec, self.details, self.layout = spec, details, Layout(state)
+        if obs_mode == "sensors":
+            sensed = {*robot_keys(spec, details), *calibration_keys(spec)}
+            state = {key: shape for key, shape in state.items() if key in sensed}
+            if not (state or images):
+                raise ConfigError(f'obs_mode="sensors" leaves nothing of {spec.name}. Add cameras.')
+        self.state = state
         self.is_flat = obs_mode == "state" or bool(state and not (obs_mode or images))
         self.cameras = {} if self.is_flat else spec.observation.cameras
         self.space = state_box(self.layout.size) if self.is_flat else _dict_of(state, images)
@@ -42,13 +49,15 @@ class ObservationFormat:
         """`flat` is the float32 state."""
         if self.is_flat:
             return flat
-        parts = {**FlatState(flat, self.layout), **images}
+        state = FlatState(flat, self.layout)
+        parts = {**{key: state[key] for key in self.state}, **images}
         return {gym_key(key): np.ascontiguousarray(values) for key, values in parts.items()}
 
     def describe(self, tasks: tuple[TaskSpec, ...]) -> Description:
         columns = self.layout.columns if self.is_flat else {}
         actions = action_box(self.spec.action)
-        return Description(self.spec, self.details, tasks, self.space, actions, columns)
+        described = Description(self.spec, self.details, tasks, self.space, actions, columns)
+        return described if self.state == self.layout.shapes else described.with_state(self.state)
 
 
 def _image_box(image: ImageSpec) -> spaces.Box:

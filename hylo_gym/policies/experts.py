@@ -33,6 +33,11 @@ class ExpertPolicy:
                 )
             observations = FlatState(np.asarray(observations), self._layout)
         shapes = self._layout.shapes
+        if missing := [key for key in shapes if key not in observations]:
+            raise ConfigError(
+                f'This expert reads {missing[0]!r}, which obs_mode="sensors" leaves out. Record it '
+                "without that keyword, and give the keyword to Replay or to the export."
+            )
         state = {
             key: np.asarray(observations[key], np.float64).reshape(-1, *shape)
             for key, shape in shapes.items()

@@ -7,6 +7,7 @@ import numpy as np
 from hylo_core import BatchedObservation, BatchedStepResult, ConfigError, Episodes, TaskInstance
 from hylo_core.batch.checks import MAX_IMAGE_SIDE, check_count
 from hylo_core.protocol.batches import REWARD_PREFIX, row_of
+from hylo_core.protocol.contracts import SHOWCASE
 from hylo_core.protocol.errors import unknown
 from hylo_gym.viewing.plots import Plots
 
@@ -17,7 +18,7 @@ _LINGER = 0.5  # s for which an episode's last frame stays
 def choose_camera(camera: str | None, cameras: Sequence[str]) -> str | None:
     if camera and camera not in cameras:
         raise ConfigError(unknown("camera", camera, cameras))
-    return camera or next(iter(cameras), None)
+    return camera or (SHOWCASE if SHOWCASE in cameras else next(iter(cameras), None))
 
 
 class Screen:

@@ -37,6 +37,7 @@ GIVEN = {
     "autoreset_mode": "NextStep",
     "reward_info": True,
     "backend": "cpu",
+    "renderer": "batch",
     "threads": 1,
     "worker_timeout": 10,
     "runtime_variables": {"A": "b"},
@@ -126,6 +127,7 @@ ENTRY_POINTS = {
 def test_each_keyword_is_accepted_or_refused_by_name(entry_point, monkeypatch):
     call, senseless = ENTRY_POINTS[entry_point]
     assert GIVEN.keys() == KEYWORDS.keys()
+    monkeypatch.setattr(PointReach, "renderers", ("batch",))  # it draws by itself, so it has none
     home = Path.cwd()
     for name, value in (GIVEN | {"obs_mod": "dict"}).items():
         (home / name).mkdir()
@@ -150,6 +152,7 @@ def test_the_identity_leaves_out_only_what_changes_no_result():
         "terminate_on_success": False,
         "obs_mode": "dict",
         "cameras": {"top": [36, 36]},
+        "renderer": "batch",
         "backend": "cpu",
         "control_mode": "joint_pos",
     }

@@ -1,21 +1,18 @@
 """Observations under LeRobot's keys, and the attributes that its evaluation loop asks for."""
 
-import re
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from hylo_core import ConfigError, Layout
+from hylo_core import Layout
 from hylo_core.batch.task_array import TaskInSplit
 from hylo_core.protocol.contracts import image_specs
+from hylo_core.protocol.state_keys import calibration_keys, robot_keys
 from hylo_wrappers.base import Wrapper
 from hylo_wrappers.description import AnyEnv, Description, gym_key, state_box
 from hylo_wrappers.hooks import hooks_below
 from hylo_wrappers.vector_info import latest
-
-# What a real robot could sense of itself. A key such as eef_to_object is about the scene.
-_OF_THE_ROBOT = re.compile(r"(?!.*_to_)((joint|eef|finger|base)_.*|gripper|states?|pos|vel)")
 
 
 class LeRobotKeys:
@@ -24,9 +21,12 @@ class LeRobotKeys:
     def __init__(self, description: Description) -> None:
         self._description, seen = description, description.spec.observation
         self._parts: dict[str, dict[str, tuple[int, ...]]] = {}
+        of_the_robot = robot_keys(description.spec, description.details)
+        calibration = calibration_keys(description.spec)
         for key, shape in seen.state.items():
-            part = "agent_pos" if _OF_THE_ROBOT.fullmatch(key) else "environment_state"
-            self._parts.setdefault(part, {})[key] = shape
+            if key not in calibration:
+                part = "agent_pos" if key in of_the_robot else "environment_state"
+                self._parts.setdefault(part, {})[key] = shape
         self.state = {part: (Layout(shapes).size,) for part, shapes in self._parts.items()}
         columns = {} if "agent_pos" in self.state else description.details.robot_columns
         self._columns = {key: list(each) for key, each in columns.items() if key in seen.state}
@@ -34,13 +34,15 @@ class LeRobotKeys:
             self.state["agent_pos"] = (sum(map(len, self._columns.values())),)
         boxes: dict[str, Any] = {part: state_box(*shape) for part, shape in self.state.items()}
         has_images = isinstance(description.observation_space, spaces.Dict)
-        self._cameras = [gym_key(name) for name in seen.cameras if has_images]
-        images = image_specs(description.spec, description.details)
-        if has_images and (others := [key for key, image in images.items() if not image.is_rgb]):
-            raise ConfigError(f"LeRobot's pixels are RGB images, and {others} are not.")
+        images = image_specs(description.spec, description.details) if has_images else {}
+        self._cameras = [gym_key(key) for key, image in images.items() if image.is_rgb]
+        # LeRobot's pixels are RGB, so depth and the like keep their own names.
+        others = [key for key, image in images.items() if not image.is_rgb]
+        self.others = [gym_key(key) for key in (*others, *calibration) if has_images]
+        inner: Any = description.observation_space
         if self._cameras:
-            inner: Any = description.observation_space
             boxes["pixels"] = spaces.Dict({name: inner[name] for name in self._cameras})
+        boxes |= {key: inner[key] for key in self.others}
         self.space = spaces.Dict(boxes)
 
     def __call__(self, observation: Any) -> dict[str, Any]:
@@ -54,7 +56,7 @@ class LeRobotKeys:
             parts["agent_pos"] = np.concatenate(picked, axis=-1)
         if self._cameras:
             parts["pixels"] = {name: observation[name] for name in self._cameras}
-        return parts
+        return parts | {key: observation[key] for key in self.others}
 
     def _row(self, observation: Any, key: str, shape: tuple[int, ...]) -> np.ndarray:
         values = self._description.read(observation, key)

@@ -11,6 +11,7 @@ from hylo_envs.physics.protocol import Physics
 from hylo_envs.robots.mounts import Mount
 
 MAX_JOINT_STEP = 0.15  # rad, which the servos turn into 2.1 rad/s
+_CREEP = 0.002  # rad. A smaller step gets only a share of the push that overcomes dry friction
 _LIMIT_MARGIN = 0.01  # rad
 _CALM_GAIN = 8.0  # rad of joints for a metre of hand. More than this marks a singularity
 _LONG_MOVE = 0.04  # m
@@ -44,7 +45,7 @@ class Arm:
             physics.data(name)[:, first.id :][:, :count] for name in ("xaxis", "xanchor")
         )
         self._low, self._high = geometry.low + _LIMIT_MARGIN, geometry.high - _LIMIT_MARGIN
-        self._ctrl = physics.ctrl
+        self._ctrl, self._friction = physics.ctrl, physics.model.dof_frictionloss[self.dofs]
         self._columns = control_columns(physics, mount.prefix, self.actuators.arm)
         if self.actuators.are_motors or self.actuators.stiffness is not None:
             self._bias, self._lift = (
@@ -73,10 +74,11 @@ class Arm:
         """Return the torques that hold the arm against its weight and its own motion."""
         return self._bias - self._lift
 
-    def sag(self) -> np.ndarray | float:
-        """Return the radians by which that load bends the servos."""
-        stiffness = self.actuators.stiffness
-        return 0.0 if stiffness is None else self.load() / stiffness
+    def sag(self, steps: np.ndarray) -> np.ndarray | float:
+        """Return the radians by which that load, and dry friction, hold the servos back."""
+        if (stiffness := self.actuators.stiffness) is None:
+            return 0.0
+        return (self.load() + self._friction * (steps / _CREEP).clip(-1, 1)) / stiffness
 
     def drive(self, steps: np.ndarray) -> None:
         """Aim from the measured angles, not the last command: the observation is a Markov state."""
@@ -84,7 +86,7 @@ class Arm:
         if self.actuators.stiffness is None:
             self._ctrl[:, self._columns] = wanted
         else:  # without the sag, the arm would sink a little further on every step
-            self.command(wanted + self.sag())
+            self.command(wanted + self.sag(steps))
 
     def jacobian(self) -> np.ndarray:
         """Return `(joints, 6, n)` twists of the hand, in metres and radians."""

@@ -104,7 +104,8 @@ class JointPos(JointDelta):
             arm.command(values)
 
     def values(self, arm: Arm, move: np.ndarray) -> np.ndarray:
-        angles = arm.angles + super().values(arm, move) * self.radians + arm.sag()
+        steps = super().values(arm, move) * self.radians
+        angles = arm.angles + steps + arm.sag(steps)
         return angles.clip(self.geometry.low, self.geometry.high)
 
 

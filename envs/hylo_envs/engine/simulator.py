@@ -28,7 +28,7 @@ from hylo_core.batch.task_array import TaskInSplit
 from hylo_core.formats import codec, snapshots
 from hylo_core.protocol.batches import REWARD_AMOUNTS, REWARD_PREFIX, any_true, objects
 from hylo_core.protocol.errors import unknown
-from hylo_envs.engine.cameras import check_cameras
+from hylo_envs.engine.cameras import Camera, read_cameras
 from hylo_envs.engine.declarations import check_attributes, check_declarations, check_frames
 from hylo_envs.engine.predicates import Predicates
 from hylo_envs.engine.randomness import Random
@@ -39,16 +39,16 @@ from hylo_envs.engine.task_settings import TaskSettings
 from hylo_envs.engine.world import MEMORY, World
 
 _START_ATTEMPTS = 100
-_KEYWORDS = ("cameras", "threads", "backend", "reward_info")
+_KEYWORDS = ("cameras", "threads", "backend", "renderer", "reward_info")
 
 
 class Engine(Simulator):
     """`batch_size` slots of one task class. Nothing is built until the first reset."""
 
     def __init__(self, task: type[Task], batch_size: int, **keywords: Any) -> None:
-        """`cameras`, `threads`, `backend` and `reward_info` are the engine's keywords.
+        """`cameras`, `threads`, `backend`, `renderer` and `reward_info` are the engine's keywords.
 
-        The rest are the task's. It also gets any of those four that its `__init__` names.
+        The rest are the task's. It also gets any of those that its `__init__` names.
         """
         named = signature_of(task).parameters
         own = {k: v for k, v in keywords.items() if k in named or k not in _KEYWORDS}
@@ -59,8 +59,16 @@ class Engine(Simulator):
         self.task = task(**own)
         check_attributes(self.task)
         self._batch_size, self._threads = batch_size, keywords.get("threads")
-        self._cameras = check_cameras(keywords.get("cameras"), self.task.cameras)
-        self._layout = Layout({name: (key.size,) for name, key in self.task.state.items()})
+        if "renderer" in keywords and "renderer" not in named:
+            if keywords["renderer"] not in task.renderers:
+                raise ConfigError(unknown("renderer", keywords["renderer"], task.renderers))
+            self.task.renderer = keywords["renderer"]
+        self._cameras = read_cameras(
+            keywords.get("cameras"), self.task.cameras, task.senses, task.can_place_cameras
+        )
+        self._calibrated = self._cameras.that_give("calibration")
+        shapes = {name: (key.size,) for name, key in self.task.state.items()}
+        self._layout = Layout(shapes | self._cameras.state_shapes())
         self._settings: weakref.WeakKeyDictionary[TaskInSplit, TaskSettings]
         self._settings = weakref.WeakKeyDictionary()
         self._rewards = RewardSum(self.task.reward_terms, batch_size)
@@ -78,7 +86,7 @@ class Engine(Simulator):
         return spec_of(self.task, self._batch_size, self._cameras)
 
     def details(self) -> EnvDetails:
-        return details_of(self.task)
+        return details_of(self.task, self._cameras)
 
     def check_task(self, spec: TaskSpec) -> None:
         TaskSettings.read(self.task, spec)
@@ -230,16 +238,21 @@ class Engine(Simulator):
     def _flatten(self, state: Arrays) -> np.ndarray:
         flat = np.concatenate(list(state.values()), axis=1, dtype=np.float64)
         self.task.distort(flat)
+        if self._calibrated:
+            lenses = [self.task.calibrate(name, self._cameras[name]) for name in self._calibrated]
+            return np.hstack([flat, *lenses])
         return flat
 
     def _images(self, slots: np.ndarray) -> Arrays:
-        return {
-            name: self.render(name, width, height, slots)
-            for name, (height, width) in self._cameras.items()
-        }
+        images: Arrays = {}
+        for name, camera in self._cameras.items():
+            images |= self.task.film(name, camera, slots)
+            check_frames(self.task, images[name], (len(slots), *camera.size, 3))
+        return images
 
     def render(self, camera: str, width: int, height: int, slots: np.ndarray) -> np.ndarray:
-        frames = self.task.render(camera, width, height, slots)
+        asked = self._cameras.get(camera, Camera(size=(height, width))).resized(height, width)
+        frames = self.task.film(camera, asked, slots)[camera]
         check_frames(self.task, frames, (len(slots), height, width, 3))
         return frames
 
@@ -269,7 +282,7 @@ class Engine(Simulator):
                 arrays = {
                     k: v
                     for k, v in self._arrays.items()
-                    if k in row or not k.startswith(f"world.{MEMORY}")
+                    if k in row or not k.partition(".")[2].startswith(MEMORY)
                 }
                 snapshots.check_row(arrays, row)
                 snapshots.write_row(arrays, slot, row)

@@ -12,6 +12,7 @@ from hylo_core import BoxSpace, Goal, TaskSpec
 from hylo_core.batch.seeds import derive, stream
 from hylo_core.protocol.contracts import Settings
 from hylo_core.protocol.errors import ConfigError
+from hylo_envs.engine.cameras import Camera
 from hylo_envs.engine.randomness import Random
 from hylo_envs.engine.rewards import Term
 from hylo_envs.engine.world import KeepsLiveArrays, World
@@ -62,7 +63,11 @@ class Task(KeepsLiveArrays, ABC):
     Params: type[TaskParams] = TaskParams
     expert: ClassVar[str | None] = None  # "module:attr" of a class that solves the task
     client_keywords: ClassVar[tuple[str, ...]] = ()  # those that a server's clients may set
-    engine_keywords: ClassVar[tuple[str, ...]] = ("reward_info", "backend")  # they may too
+    engine_keywords: ClassVar[tuple[str, ...]] = (
+        "reward_info",
+        "backend",
+        "renderer",
+    )  # they may too
     file_keywords: ClassVar[tuple[str, ...]] = ()  # those whose models a run or a report keeps
     backends: ClassVar[tuple[str, ...]] = ("cpu",)
     snapshots_are_data: ClassVar[bool] = True  # restoring one runs no code
@@ -142,6 +147,23 @@ class Task(KeepsLiveArrays, ABC):
         return Random(derive(keys, self.steps[slots].astype(np.uint64)))
 
     # The rest is between the engine and the base classes.
+
+    renderers: ClassVar[tuple[str, ...]] = ()
+    renderer: str | None = None  # the user's choice among those
+    senses: ClassVar[tuple[str, ...]] = ()  # what its cameras can give besides colour
+    can_place_cameras: ClassVar[bool] = False
+
+    def film(self, name: str, camera: Camera, slots: np.ndarray) -> Arrays:
+        """Return the images of an observation's camera, under their keys."""
+        return {name: self.render(name, camera.size[1], camera.size[0], slots)}
+
+    def calibrate(self, name: str, camera: Camera) -> np.ndarray:
+        """Return each slot's intrinsics and extrinsics, flat."""
+        raise NotImplementedError
+
+    def segment_names(self) -> tuple[str, ...]:
+        """Return what each id in a segmentation stands for."""
+        return ()
 
     def is_live(self, array: np.ndarray) -> bool:
         return any(array is known for known in vars(self).get("slot_arrays", {}).values())

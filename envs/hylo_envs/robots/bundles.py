@@ -10,7 +10,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from hylo_core import ConfigError
-from hylo_envs.robots.cache import cached
+from hylo_core.formats.cache import cached
 from hylo_envs.robots.meshes import material_files
 from hylo_envs.robots.sources import load_model, parse_xml
 from hylo_envs.robots.urdf import find_mesh

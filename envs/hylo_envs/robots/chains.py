@@ -30,6 +30,13 @@ def find_chains(skeleton: Skeleton, robot: Robot) -> list[list[int]]:
     longest = paths[0] if paths else []
     if longest and model.jnt_type[longest[0]] == FREE:
         raise ConfigError("The robot has a free joint at its base, and an arm needs a fixed base.")
+    if not chains and (
+        others := [j for j in longest[:FEWEST_JOINTS] if model.jnt_type[j] != HINGE]
+    ):
+        raise ConfigError(
+            f"An arm needs at least {FEWEST_JOINTS} hinges in a row from a fixed base, and "
+            f"{skeleton.names(others)} are no hinges. Remove any rail or mobile base."
+        )
     if not chains:
         raise ConfigError(
             f"An arm needs at least {FEWEST_JOINTS} hinges in a row, from a fixed base. This "
@@ -43,13 +50,13 @@ def _named_chain(skeleton: Skeleton, robot: Robot) -> list[int]:
     moving = skeleton.path_to(max(chain))
     if robot.site:
         moving = skeleton.joints_above(model.site_bodyid[skeleton.find("site", robot.site)])
+    if others := [joint for joint in moving[: len(chain)] if model.jnt_type[joint] != HINGE]:
+        raise ConfigError(f"Only hinges may move an arm, so remove {skeleton.names(others)}.")
     if moving != chain:
         raise ConfigError(
             "robot.joints must be the joints that move the hand, from the base outwards: "
             f"{skeleton.names(moving)}."
         )
-    if others := [joint for joint in chain if model.jnt_type[joint] != HINGE]:
-        raise ConfigError(f"An arm's joints must be hinges, unlike {skeleton.names(others)}.")
     return chain
 
 
@@ -128,6 +135,13 @@ def find_flange(
             )
         if on_axis:
             return _facing(*next(iter(on_axis.values())), out)
+    return find_tip(skeleton, chain)
+
+
+def find_tip(skeleton: Skeleton, chain: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the pose of the far end of the last link, like `find_flange`."""
+    data, link, out = skeleton.data, skeleton.link_of(chain[-1]), outwards(skeleton, chain)
+    anchor = data.xanchor[chain[-1]]
     beyond = (skeleton.points(skeleton.geoms_of(link, solid=False)) - anchor) @ out
     return _facing(anchor + out * beyond.max(initial=0), data.xmat[link], out)
 

@@ -7,6 +7,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from hylo_core import ConfigError
 from hylo_envs.robots.meshes import convex_pieces
 from hylo_envs.robots.skeleton import Skeleton, quat_of
 from hylo_envs.robots.sources import blaming, match_settings
@@ -26,6 +27,13 @@ def name_the_nameless(spec: Any) -> None:
     for kind, elements in (("body", spec.bodies), ("joint", spec.joints)):
         for index, element in enumerate(elements):
             element.name = element.name or f"{kind}/{index}"
+
+
+def drop_keyframes(spec: Any) -> None:
+    """Those of a model that this one attaches exist only once it has been compiled."""
+    compile_skeleton(spec)
+    for key in spec.keys:
+        spec.delete(key)
 
 
 def keep_only(spec: Any, bodies: Sequence[str]) -> None:
@@ -97,6 +105,8 @@ def attach_hand(spec: Any, flange: Any, hand: Any) -> None:
     name_the_nameless(hand)
     skeleton = compile_skeleton(hand, "gripper")
     model, data = skeleton.model, skeleton.data
+    if not model.ngeom:
+        raise ConfigError("The gripper's model has no shape. Leave out gripper= for a bare arm.")
     roots = model.body_rootid[model.jnt_bodyid]
     root = int(np.bincount(roots).argmax()) if roots.size else 1
     way = (

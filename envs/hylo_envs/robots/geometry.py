@@ -9,7 +9,7 @@ import numpy as np
 
 from hylo_core import ConfigError
 from hylo_envs.robots import editing
-from hylo_envs.robots.chains import find_chains, find_flange, outwards
+from hylo_envs.robots.chains import find_chains, find_flange, find_tip, outwards
 from hylo_envs.robots.grippers import Gripper, measure_gripper
 from hylo_envs.robots.reach import Reach, Stance, limits, quarter_turns
 from hylo_envs.robots.robot import Robot
@@ -29,8 +29,7 @@ def read_arms(robot: Any, gripper: Any = None, count: int = 1) -> list[ArmGeomet
     robot = Robot.read(robot)
     hand = None if gripper is None else Robot.read(gripper, "gripper")
     spec = load_model(robot.mjcf, "robot")
-    for key in spec.keys:
-        spec.delete(key)
+    editing.drop_keyframes(spec)
     editing.name_the_nameless(spec)
     skeleton = editing.compile_skeleton(spec)
     chains = find_chains(skeleton, robot)
@@ -38,10 +37,11 @@ def read_arms(robot: Any, gripper: Any = None, count: int = 1) -> list[ArmGeomet
         return [ArmGeometry(robot, hand, spec, skeleton, chains[0])] * count
     roots = {skeleton.model.body_rootid[skeleton.link_of(chain[0])] for chain in chains}
     if not len(chains) == len(roots) == count:
+        trouble = f"The task needs {count} of the robot's {len(chains)} rows of hinges"
+        if len(chains) == count:
+            trouble = "The robot's arms share a base, and each needs its own. Use one arm twice"
         raise ConfigError(
-            f"The task needs {'one arm' if count == 1 else f'{count} arms on bases of their own'}, "
-            f"and the robot has {len(chains)}. Name one, as in "
-            'robot={"mjcf": …, "joints": […]}, from these: '
+            f'{trouble}. Name one, as in robot={{"mjcf": …, "joints": […]}}, from these: '
             f"{'; '.join(str(skeleton.names(chain)) for chain in chains)}."
         )
     return [ArmGeometry(robot, hand, spec.copy(), skeleton, chain) for chain in chains]
@@ -64,7 +64,7 @@ class ArmGeometry:
         self.model.body_pos[self.root] = self.spec.bodies[self.root].pos = np.zeros(3)
         self.gripper = self._measure_gripper()
         if not (robot.site and self.gripper) or hand is not None:
-            self._add_tool_site(None if hand else robot.site)
+            self._add_tool_site(None if hand else robot.site, is_attached=hand is not None)
         self.low, self.high = limits(self.skeleton, self.joints)
 
     @property
@@ -146,7 +146,7 @@ class ArmGeometry:
     def _hand_size(self) -> float:
         return min(1.0, round(self.gripper.width / _HAND_WIDTH, 2)) if self.gripper else 1.0
 
-    def _add_tool_site(self, flange: str | None) -> None:
+    def _add_tool_site(self, flange: str | None, is_attached: bool) -> None:
         skeleton, chain, gripper = self.skeleton, self.joints, self.gripper
         size = self.robot.scale or min(self._size, self._hand_size)
         skeleton.pose(self.joints, 0)
@@ -156,6 +156,8 @@ class ArmGeometry:
             position = gripper.tips - out * _INSET * size
             position += gripper.away * _HALF_GRIP * size * gripper.has_fixed_jaw
             pose = position, np.stack([np.cross(closing, out), closing, out], axis=1)
+        elif is_attached:  # a tool with nothing that moves
+            pose = find_tip(skeleton, chain)
         else:
             pose = find_flange(skeleton, chain, flange)
         editing.frame_on(self.spec, skeleton, self._hand, *pose).add_site(name=_TOOL)

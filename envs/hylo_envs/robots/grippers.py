@@ -41,7 +41,7 @@ def measure_gripper(skeleton: Skeleton, joints: list[int], hand: int, out: np.nd
     if len(drivers) > 2:
         raise ConfigError(
             f"One value must drive a gripper, but {skeleton.names(drivers)} move independently. "
-            'Couple them, or lock them with robot={"mjcf": …, "gripper": []}.'
+            'Couple them, or lock them by giving the model as {"mjcf": …, "gripper": []}.'
         )
     ranges = np.array([_range(skeleton, joint) for joint in drivers])
     skeleton.pose(joints, _settle(skeleton, joints, drivers, ranges.mean(axis=1)))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from hylo_core import ConfigError
-from hylo_envs.robots.cache import cached
+from hylo_core.formats.cache import cached
 
 MAX_FILE_BYTES = 2**28
 _MAX_FACES = 20_000  # for each colour. More make a model slow to compile and to draw
@@ -60,7 +60,7 @@ def _read_by_colour(path: Path) -> dict[Colour | None, Any]:
     except Exception as error:  # each format's reader has errors of its own
         raise ConfigError(f"Can't read the mesh {path}: {error!r:.200}") from error
     if not meshes:
-        raise ConfigError(f"The mesh {path} has no triangles.")
+        raise ConfigError(f"No triangles could be read from {path}. Save it again, as STL or OBJ.")
     groups = defaultdict(list)
     for mesh in meshes:
         material = getattr(mesh.visual, "material", None)
@@ -68,7 +68,9 @@ def _read_by_colour(path: Path) -> dict[Colour | None, Any]:
         colour = None if rgb is None else (*(rgb / 255).round(3).tolist(), 1.0)
         groups[colour].append(trimesh.Trimesh(mesh.vertices, mesh.faces))
     joined = {colour: trimesh.util.concatenate(group) for colour, group in groups.items()}
-    return {colour: mesh for colour, mesh in joined.items() if len(mesh.vertices) > 3}
+    if not (parts := {colour: mesh for colour, mesh in joined.items() if len(mesh.vertices) > 3}):
+        raise ConfigError(f"The mesh {path} is a single triangle, and MuJoCo needs four corners.")
+    return parts
 
 
 def _simplified(mesh: Any, faces: int) -> Any:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hylo_core import ConfigError
-from hylo_envs.robots.cache import cached
+from hylo_core.formats.cache import cached
 from hylo_envs.robots.robot import Robot
 from hylo_envs.robots.skeleton import Skeleton
 
@@ -82,8 +82,8 @@ class Reach:
                     return stance._replace(must_tilt=must_tilt)
         where = f"{robot.work_distance} m from its base" if robot.work_distance else "at any scale"
         raise ConfigError(
-            f"The robot can't point its hand down all over the table, {where}. Give "
-            "robot.work_distance, robot.scale and robot.home."
+            f"The robot can't point its hand down all over the table, {where}. Change "
+            "robot.work_distance or robot.scale. With both and robot.home, nothing is searched for."
         )
 
     def _stances(

@@ -78,7 +78,7 @@ class GLThread:
 
 def _open_context() -> Any:
     chosen = os.environ.get("MUJOCO_GL", "").lower().strip()
-    _import_triton_apart()
+    import_triton_apart()
     backend = _choose_backend(chosen)
     try:
         context = importlib.import_module(backend).GLContext(1, 1)  # frames have their own buffers
@@ -95,7 +95,7 @@ def _open_context() -> Any:
     return context
 
 
-def _import_triton_apart() -> None:
+def import_triton_apart() -> None:
     """Keep Triton, which torch imports with its first optimiser, from crashing the process.
 
     It brings an LLVM of its own, and by default would bind to the one that Mesa loads.

@@ -3,24 +3,26 @@
 import functools
 import math
 from pathlib import Path
-from typing import Any
+from typing import ClassVar
 
 import mujoco
 import numpy as np
 
 from hylo_core import ConfigError
 from hylo_core.batch.factories import load
-from hylo_envs.engine.task import Task
+from hylo_envs.engine.cameras import SENSES, Camera
+from hylo_envs.engine.task import Arrays, Task
 from hylo_envs.engine.world import World
 from hylo_envs.physics.protocol import Physics
+from hylo_envs.sensing.filming import RENDERERS, Dresser, Filming
+from hylo_envs.sensing.raster.support import undrawable
+from hylo_envs.sensing.studio import Studio
+from hylo_envs.sensing.views import body_names
 
-# Each back end's physics and renderer. They are named, so that Warp is imported only if it is used.
+# They are named, so that Warp is imported only if it is used.
 _BACK_ENDS = {
-    "cpu": ("hylo_envs.physics.sleeping:open_cpu", "hylo_envs.sensing.renderer:Renderer"),
-    "warp": (
-        "hylo_envs.physics.warp.physics:WarpPhysics",
-        "hylo_envs.sensing.warp_renderer:WarpRenderer",
-    ),
+    "cpu": "hylo_envs.physics.sleeping:open_cpu",
+    "warp": "hylo_envs.physics.warp.physics:WarpPhysics",
 }
 
 
@@ -29,6 +31,9 @@ class MujocoTask(Task):
 
     mjcf: Path
     backends = tuple(_BACK_ENDS)
+    renderers = tuple(RENDERERS)
+    usual_renderer: ClassVar[str] = "opengl"  # unless the user chooses, or it can't draw the model
+    senses, can_place_cameras = SENSES, True
     physics: Physics
 
     def build_model(self) -> mujoco.MjModel:
@@ -48,13 +53,36 @@ class MujocoTask(Task):
 
     def render(self, camera: str, width: int, height: int, slots: np.ndarray) -> np.ndarray:
         """Draw through the model's camera of that name."""
-        return self._renderer.render(self._world, camera, width, height, slots)
+        return self._filming.images(camera, Camera(size=(height, width)), slots)[camera]
 
     # The rest is between the engine and this class.
 
+    def film(self, name: str, camera: Camera, slots: np.ndarray) -> Arrays:
+        if camera.is_as_modelled and not (camera.depth or camera.segmentation):
+            return super().film(name, camera, slots)  # a subclass may have its own `render`
+        return self._filming.images(name, camera, slots)
+
+    def calibrate(self, name: str, camera: Camera) -> np.ndarray:
+        return self._filming.calibration(name, camera, np.arange(self.batch_size))
+
+    def segment_names(self) -> tuple[str, ...]:
+        return body_names(self.build_looks() or self.build_model())
+
+    def dresser(self) -> Dresser | None:
+        return None
+
     @functools.cached_property
-    def _renderer(self) -> Any:
-        return load(_BACK_ENDS[self._backend][1])(self.physics.model, self.build_looks())
+    def _filming(self) -> Filming:
+        return self.film_in(self.build_looks(), self.dresser())
+
+    def film_in(self, looks: mujoco.MjModel | None, dresser: Dresser | None) -> Filming:
+        studio, renderer = Studio(self.physics.model, looks, self.batch_size), self.renderer
+        if renderer is None and self._backend == "warp":
+            renderer = "warp"
+        elif renderer is None:
+            renderer = "opengl" if undrawable(studio.model) else self.usual_renderer
+        self._films.append(Filming(self.physics, studio, renderer, self._threads, dresser))
+        return self._films[-1]
 
     def acts_on_substeps(self) -> bool:
         """If not, the back end takes all the substeps in one call, which is far quicker."""
@@ -62,6 +90,7 @@ class MujocoTask(Task):
 
     def open(self, batch_size: int, threads: int | None, backend: str) -> World:
         super().open(batch_size, threads, backend)
+        self._threads, self._films = threads, list[Filming]()
         model = self.build_model()
         exact = 1 / (self.control_hz * model.opt.timestep)
         if not math.isclose(exact, substeps := round(exact)):
@@ -74,7 +103,7 @@ class MujocoTask(Task):
             )
         has_hook = self.acts_on_substeps()
         self._backend, self._hooked_substeps = backend, substeps if has_hook else 0
-        make = load(_BACK_ENDS[backend][0])
+        make = load(_BACK_ENDS[backend])
         self.physics = self._world = make(model, batch_size, 1 if has_hook else substeps, threads)
         return self._world
 
@@ -91,8 +120,8 @@ class MujocoTask(Task):
         return errors
 
     def close(self) -> None:
-        if renderer := vars(self).pop("_renderer", None):
-            renderer.close()
+        for each in self._films:
+            each.close()
 
 
 def _rate(substeps: int, timestep: float) -> str:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from hylo_envs.engine.cameras import extrinsics
+
 
 class BaseFrame:
     """Its methods take `(…, 3)` vectors and `(…, 4)` xyzw quaternions."""
@@ -21,6 +23,10 @@ class BaseFrame:
 
     def vector(self, direction: np.ndarray) -> np.ndarray:
         return direction @ self._axes
+
+    def camera(self, position: np.ndarray, axes: np.ndarray) -> np.ndarray:
+        """Return the extrinsics of a camera that has this pose in the world, with OpenCV's axes."""
+        return extrinsics(self.point(position), self._axes.T @ axes)
 
     def quat(self, xyzw: np.ndarray) -> np.ndarray:
         return xyzw @ self._unturn

@@ -64,6 +64,7 @@ def _columns(keys: LeRobotKeys, each: Trajectory) -> dict[str, np.ndarray]:
     return {
         **{f"observation.{new}": seen[old] for old, new in renamed.items() if old in seen},
         **{f"observation.images.{name}": rows for name, rows in seen.get("pixels", {}).items()},
+        **{f"observation.{key}": seen[key] for key in keys.others},
         **{f"privileged.{name}": rows for name, rows in (each.privileged or {}).items()},
         "action": each.actions.reshape(len(each.actions), -1).astype(np.float32),
         "next.reward": each.rewards[:, None].astype(np.float32),
@@ -73,7 +74,7 @@ def _columns(keys: LeRobotKeys, each: Trajectory) -> dict[str, np.ndarray]:
 
 
 def _feature(values: np.ndarray) -> dict[str, Any]:
-    if values.ndim == 4:
+    if values.ndim == 4 and values.dtype == np.uint8:
         if min(values.shape[1:3]) < _MIN_VIDEO_SIDE:
             raise ConfigError(
                 f"LeRobot's video encoder needs at least {_MIN_VIDEO_SIDE} pixels a side."

@@ -22,7 +22,7 @@ from tests.hylo_envs.robots.models import (
     success,
     write_small_urdf,
 )
-from tests.hylo_envs.tasks.arm.arms import PICK, PUSH, REACH, Rig, norm
+from tests.hylo_envs.tasks.arm.arms import DRAWER, PICK, PUSH, REACH, Rig, norm
 from tests.hylo_envs.tasks.arm.panda import hand_pose
 from tests.test_docs import run_own_example
 
@@ -43,6 +43,21 @@ def test_an_attached_hand_is_measured_and_picks(hand, closed):
     keywords = {"robot": bare_panda(), "gripper": mujoco.MjSpec.from_string(hand)}
     assert found(**keywords)["gripper_closed"][0] == pytest.approx(closed)
     assert success(PICK, **keywords) == 1
+
+
+def test_a_fixed_jaw_holds_a_handle_that_is_thinner_than_a_cube():
+    assert success(DRAWER, robot=bare_panda(), gripper=mujoco.MjSpec.from_string(ONE_JAW)) == 1
+
+
+def test_a_tool_with_no_joint_works_from_its_end():
+    geom = '<geom type="box" pos="0 0 .1" size=".01 .01 .1"/>'
+    stick = f"<mujoco><worldbody><body>{geom}</body></worldbody></mujoco>"
+    facts = found(robot=bare_panda(), gripper=mujoco.MjSpec.from_string(stick))
+    assert facts["tool_position"] == pytest.approx([0, 0, 0.307])
+
+
+def put_on_a_rail(spec):
+    spec.body("link0").add_joint(name="rail", type=mujoco.mjtJoint.mjJNT_SLIDE)
 
 
 def test_a_hand_file_that_names_no_unit_of_angle_is_in_radians_if_degrees_make_no_sense():
@@ -112,7 +127,8 @@ def add_a_second_arm(spec):
         (PICK, {"robot": bare_panda()}, "needs a gripper"),
         (REACH, {"robot": mujoco.MjSpec.from_string(LINKAGE)}, "at least 5 hinges"),
         (REACH, {"robot": edited(lambda spec: spec.body("link0").add_freejoint())}, "fixed base"),
-        (REACH, {"robot": edited(add_a_second_arm)}, "has 2.*'joint1'.*'other/joint1'"),
+        (REACH, {"robot": edited(put_on_a_rail)}, r"\['rail'\] are no hinges"),
+        (REACH, {"robot": edited(add_a_second_arm)}, "robot's 2.*'joint1'.*'other/joint1'"),
         (
             REACH,
             {

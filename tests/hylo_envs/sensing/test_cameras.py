@@ -129,7 +129,7 @@ def test_no_other_camera_or_model_leaves_a_trace():
 def test_a_slot_is_drawn_with_its_own_model_fields():
     batch = started(Filmed, 3)
     before = batch.render_batch("front", width=64, height=64)
-    batch.simulator.world.batch.expand("geom_size")[1, 0] *= 2
+    batch.simulator.world.vary("geom_size")[1, 0] *= 2
     after = batch.render_batch("front", width=64, height=64)
     assert len(red(after[1])) > 3 * len(red(before[1]))
     assert_same(after[::2], before[::2])

@@ -14,10 +14,10 @@ import os, sys
 import mujoco  # first, so that it has settled on a window for itself
 import gymnasium as gym, hylo_gym
 ID, TOP = "hylo_gym:hylo/PlanarReach-v0", {"top": (48, 64)}
-def first_frame():
-    return gym.make(ID, cameras=TOP).reset(seed=0)[0]["top"]
+def first_frame(renderer="opengl"):
+    return gym.make(ID, cameras=TOP, renderer=renderer).reset(seed=0)[0]["top"]
 def workers(context):
-    return gym.make_vec(ID, 2, "async", {"context": context}, cameras=TOP)
+    return gym.make_vec(ID, 2, "async", {"context": context}, cameras=TOP, renderer="opengl")
 """
 
 
@@ -39,7 +39,7 @@ def run(script, **variables):
 def test_a_back_end_is_found_without_a_display_and_exits_quietly(variables, backend):
     script = """
         assert first_frame().std() > 5
-        still_open = gym.make(ID, cameras=TOP)
+        still_open = gym.make(ID, cameras=TOP, renderer="opengl")
         still_open.reset()
         print(*(name for name in ("egl", "osmesa") if f"mujoco.{name}" in sys.modules))
     """
@@ -50,7 +50,7 @@ def test_a_back_end_is_found_without_a_display_and_exits_quietly(variables, back
 def test_without_opengl_states_work_and_rendering_says_what_to_install(chosen):
     script = """
         import ctypes, pytest
-        env = gym.make(ID, render_mode="rgb_array", disable_env_checker=True)
+        env = gym.make(ID, render_mode="rgb_array", renderer="opengl", disable_env_checker=True)
         env.reset()
         env.step(env.action_space.sample())
         assert "OpenGL" not in sys.modules
@@ -87,7 +87,7 @@ def test_workers_give_the_parents_frames_or_name_the_remedy():
 def test_a_forked_child_steps_closes_and_exits_without_hanging(variables):
     script = """
         import signal
-        env = gym.make(ID, render_mode="rgb_array")
+        env = gym.make(ID, render_mode="rgb_array", renderer="opengl")
         env.reset()
         before = env.render()
         if os.fork() == 0:
@@ -111,5 +111,8 @@ def test_gymnasiums_checker_is_quiet_without_a_display():
 
 
 @pytest.mark.parametrize("variables", [{}, {"MUJOCO_GL": "osmesa"}], ids=["egl", "osmesa"])
-def test_triton_can_be_imported_after_a_frame_as_torchs_first_optimiser_does(variables):
-    assert run("first_frame(); import triton; print('alive')", **variables) == "alive\n"
+@pytest.mark.parametrize("renderer", ["opengl", "batch"])
+def test_triton_can_be_imported_after_a_frame_as_torchs_first_optimiser_does(variables, renderer):
+    assert (
+        run(f"first_frame({renderer!r}); import triton; print('alive')", **variables) == "alive\n"
+    )

@@ -20,7 +20,7 @@ type State = Mapping[str, np.ndarray]
 type Motion = tuple[np.ndarray, Any]  # the hand's `(n, 3)` way to go, and the gripper's command
 OPEN, CLOSED = 1.0, -1.0
 UP = np.array([0.0, 0.0, 1.0])
-_AROUND_A_CUBE = 0.09  # m between the fingers
+_CUBE, _AROUND_A_CUBE = 0.04, 0.09  # m between the fingers
 _CLEAR_OF_THE_JAW = 0.016  # m further from a fixed jaw than a cube that is held
 
 
@@ -74,15 +74,17 @@ class ArmExpert(Expert):
         gap: Any = _AROUND_A_CUBE,
         arm: int = 0,
         within: Any = 0.01,
+        thickness: Any = _CUBE,
     ) -> Motion:
         """Come down on what is `way` from the hand, with the fingers `gap` apart, and close.
 
-        They close once the hand is `within` that of it. Where the `(n, 1)` flags
+        They close once the hand is `within` that of it. A fixed jaw needs its `thickness`.
+        Where the `(n, 1)` flags
         `is_held` are set, go the way `carry`.
         """
         if side := self._jaw_sides[arm]:  # keep the fixed jaw clear, until it is beside the object
             clear = _CLEAR_OF_THE_JAW * ((-way[:, 2] - 0.004) / 0.012).clip(0, 1)
-            way = way - np.multiply.outer(clear, (0, side, 0))
+            way = way - np.multiply.outer(clear + (thickness - _CUBE) / 2, (0, side, 0))
         command = np.where(length(way) < within, CLOSED, self.opening(gap, arm))
         return choose(is_held[:, 0] > 0.5, (carry, CLOSED), (from_above(way, 0.07, 0.006), command))
 

@@ -39,10 +39,12 @@ class PickExpert(ArmExpert):
         grasps = [
             self._finders[k](quat) for k, quat in zip(kinds, state["object_quat"], strict=True)
         ]
-        offsets, gaps = (np.array(each) / scale for each in zip(*grasps, strict=True))
+        offsets, gaps, spans = (np.array(each) / scale for each in zip(*grasps, strict=True))
         # Closing fingers shift a rim or a long object, which is no reason to open them again.
         is_closing = 2 * state["gripper"][:, 0] - 1 < self.opening(gaps - 0.006)
-        return self.grasp(way + offsets, is_held, carry, gaps, within=0.008 + 0.02 * is_closing)
+        return self.grasp(
+            way + offsets, is_held, carry, gaps, within=0.008 + 0.02 * is_closing, thickness=spans
+        )
 
     @functools.cached_property
     def _finders(self) -> list[GraspFinder]:
@@ -53,9 +55,8 @@ class PickExpert(ArmExpert):
 
 class DrawerExpert(ArmExpert):
     def plan(self, state: State) -> Motion:
-        return self.grasp(
-            state["eef_to_object"], state["grasped"], state["object_to_target"], 0.048
-        )
+        way, is_held, carry = state["eef_to_object"], state["grasped"], state["object_to_target"]
+        return self.grasp(way, is_held, carry, gap=0.048, thickness=0.02)
 
 
 class PlaceExpert(ArmExpert):

@@ -20,6 +20,7 @@ _LEEWAY = 0.005  # m between an open finger and the shape
 class Grasp(NamedTuple):
     offset: np.ndarray  # m from the centre of mass to the hand
     opening: float  # m between the fingers, on the way down
+    span: float  # m of the shape between them
 
 
 class GraspFinder:
@@ -38,24 +39,24 @@ class GraspFinder:
         order = points[:, 1].argsort()
         points, facing = points[order], facing[order]
         low, high = points.min(axis=0), points.max(axis=0)
-        best = np.inf, Grasp(np.zeros(3), self._width)
+        best = np.inf, Grasp(np.zeros(3), self._width, self._width / 2)
         for x in _GRID * np.arange(np.ceil(low[0] / _GRID), high[0] / _GRID):
             near = np.abs(points[:, 0] - x)
             between, below_palm = near < _FINGER_HALF_WIDTH, points[near < _PALM[0]]
             for z in np.arange(high[2] - 0.004, low[2] + _BELOW_THE_HAND - 0.004, -_GRID):
                 passed = between & (points[:, 2] > z - _BELOW_THE_HAND)
-                for cost, y, opening in self._pinches(points[passed, 1], facing[passed]):
+                for cost, y, *widths in self._pinches(points[passed, 1], facing[passed]):
                     beside = np.abs(below_palm[:, 1] - y) < _PALM[1]
                     if below_palm[beside, 2].max() < z - _BELOW_THE_HAND + self._depth - _LEEWAY:
                         # Near the centre of mass, so that it hangs level, and not by its very top.
                         cost += abs(x) + 0.3 * abs(y) + 0.25 * abs(z)
                         best = min(
-                            best, (cost, Grasp(np.array([x, y, z]), opening)), key=lambda b: b[0]
+                            best, (cost, Grasp(np.array([x, y, z]), *widths)), key=lambda b: b[0]
                         )
         return best[1]
 
-    def _pinches(self, ys: np.ndarray, facing: np.ndarray) -> list[tuple[float, float, float]]:
-        """Return a cost, a middle and an opening for each stretch that has room on both sides."""
+    def _pinches(self, ys: np.ndarray, facing: np.ndarray) -> list[tuple[float, ...]]:
+        """Return a cost, a middle, an opening and a span for each stretch with room beside it."""
         gaps = np.diff(ys, prepend=-np.inf, append=np.inf)
         ends, found = np.flatnonzero(gaps > _FINGER_THICKNESS + 2 * _LEEWAY).tolist(), []
         for first, beyond in {*itertools.pairwise(ends), (0, len(ys))} if len(ys) > 5 else ():
@@ -66,7 +67,7 @@ class GraspFinder:
                 room = (min(gaps[first], gaps[beyond]) - _FINGER_THICKNESS) / 2
                 opening = min(self._width, span + 2 * min(room, 0.02))
                 cost = 0.04 * (2 - square) + 0.3 * span + 0.5 * max(0.02 - (opening - span), 0)
-                found.append((cost, (part[0] + part[-1]) / 2, opening))
+                found.append((cost, (part[0] + part[-1]) / 2, opening, span))
         return found
 
 

@@ -1,5 +1,7 @@
 """Pull a drawer open, and leave it at rest."""
 
+from typing import Any
+
 import numpy as np
 
 from hylo_envs.engine.randomness import Random
@@ -8,6 +10,7 @@ from hylo_envs.engine.task import Arrays, Outcome, TermValues
 from hylo_envs.tasks.arm.object_task import ObjectTask
 from hylo_envs.tasks.arm.task import length, nearness, task_spec
 
+_STAND_OFF = 0.06  # m from the drawer's front to its handle
 OPEN_ENOUGH, AIM = 0.12, 0.14  # m, of the drawer's 0.16
 AROUND = 0.012  # m from the handle's middle, within which the fingers are on both sides of it
 
@@ -19,6 +22,14 @@ class OpenDrawer(ObjectTask):
     props = ("cabinet",)
     watched = sized = ("handle",)
     reward_terms = {"reach": Gain(1.0), "open": Gain(4.0), "success": Gain(1.0)}
+
+    def load_props(self) -> Any:
+        props = super().load_props()
+        # A small arm's hand is not as small as its props, and must fit behind the handle.
+        props.body("handle").pos[1] = -_STAND_OFF * max(self.scale, 1)
+        for post in props.body("drawer").geoms:
+            post.fromto[4] = props.body("handle").pos[1] if post.fromto[4] else 0
+        return props
 
     def setup(self) -> None:
         super().setup()

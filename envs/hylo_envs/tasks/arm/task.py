@@ -9,18 +9,22 @@ import mujoco
 import numpy as np
 
 from hylo_core import ConfigError, TaskSpec
+from hylo_core.protocol.contracts import SHOWCASE
 from hylo_envs.control.arm import Arm
 from hylo_envs.control.controllers import CONTROL_HZ, HandController
 from hylo_envs.control.hand_goals import HandGoals
 from hylo_envs.control.station import Station, measure
+from hylo_envs.engine.cameras import Camera
 from hylo_envs.engine.randomness import Random
 from hylo_envs.engine.task import Arrays, Key
-from hylo_envs.robots import scene
+from hylo_envs.robots import decor, scene
 from hylo_envs.robots.objects import put_in, read_objects
 from hylo_envs.robots.robot import PANDA
 from hylo_envs.robots.summary import summarise
+from hylo_envs.sensing.filming import Filming
 from hylo_envs.tasks.arm import variation
 from hylo_envs.tasks.arm.own_objects import OwnObjects
+from hylo_envs.tasks.arm.visual_variation import VisualVariation
 from hylo_envs.tasks.mujoco_task import MujocoTask
 
 AT_REST = 0.05  # m/s
@@ -58,6 +62,7 @@ class ArmTask(MujocoTask):
     client_keywords = ("control_mode", "rotation_repr", "revision", "actuators", "controller")
     file_keywords = ("robot", "gripper", "objects")
     control_hz = CONTROL_HZ
+    usual_renderer = "batch"
 
     def __init__(
         self,
@@ -84,7 +89,7 @@ class ArmTask(MujocoTask):
         self.shapes = [] if objects is None else read_objects(objects)
         self.action = station.space()
         self.action_labels = () if self.action.semantics else station.labels()
-        self.cameras = ("front", *(mount.named("wrist", "_") for mount in station.mounts))
+        self.cameras = ("front", *(mount.named("wrist", "_") for mount in station.mounts), SHOWCASE)
         self._keys = [part.keys() for part in station.parts]
         self.state = {
             name: key for keys in (*self._keys, self.own_state) for name, key in keys.items()
@@ -129,7 +134,21 @@ class ArmTask(MujocoTask):
         return scene.compile_physics(self.scene)
 
     def build_looks(self) -> mujoco.MjModel:
-        return self.scene.compile()
+        decor.add_spares(looks := self.scene.copy())
+        return looks.compile()
+
+    def dresser(self) -> VisualVariation:
+        return self._looks
+
+    def render(self, camera: str, width: int, height: int, slots: np.ndarray) -> np.ndarray:
+        if camera == SHOWCASE:
+            return self._showcase.images("front", Camera(size=(height, width)), slots)["front"]
+        return super().render(camera, width, height, slots)
+
+    @functools.cached_property
+    def _showcase(self) -> Filming:
+        decor.beautify(looks := self.scene.copy())
+        return self.film_in(looks.compile(), None)
 
     def setup(self) -> None:
         model, mounts = self.physics.model, self.station.mounts
@@ -145,10 +164,12 @@ class ArmTask(MujocoTask):
         )
         sized = [model.body(name).id for name in self.sized]
         self.variation = variation.Variation(self, self.physics, props, sized)
+        self._looks = VisualVariation(self, self.station.middle, self.scale)
         self.objects = OwnObjects(self, "cube", self.shapes) if self.shapes else None
 
     def start(self, slots: np.ndarray, params: Any, random: Random) -> None:
         self.variation.draw(slots, params, random)
+        self._looks.draw(slots, params)
         for arm in self.arms:
             spread = random.uniform(-_START_SPREAD, _START_SPREAD, size=len(arm.home))
             arm.place(slots, arm.home + spread)

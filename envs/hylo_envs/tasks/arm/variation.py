@@ -8,13 +8,14 @@ import numpy as np
 
 from hylo_envs.engine.randomness import Random
 from hylo_envs.engine.ranges import Range, WholeRange, within
-from hylo_envs.engine.task import Arrays, Key, Task, TaskParams
+from hylo_envs.engine.task import Arrays, Key, Task
 from hylo_envs.physics.protocol import Physics
+from hylo_envs.tasks.arm.visual_variation import VisualParams
 
 MAX_DELAY = 5  # control steps
 
 
-class ArmParams(TaskParams):
+class ArmParams(VisualParams):
     friction: Annotated[Range, within(0.1, 4)] = (1, 1)  # times every coefficient
     gains: Annotated[Range, within(0.25, 2)] = (1, 1)  # times every servo's
     observation_noise: Annotated[Range, within(0, 1)] = (0, 0)  # in each key's unit

@@ -30,6 +30,7 @@ class PlanarReach(MujocoTask):
     mjcf = Path(__file__).with_suffix(".xml")
     expert = "hylo_envs.tasks.planar.planar_reach_expert:PlanarReachExpert"
     control_hz = 50
+    usual_renderer = "batch"
     cameras = ("top",)
     client_keywords = ("preset",)
     tasks = (

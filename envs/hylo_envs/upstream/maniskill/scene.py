@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from hylo_core import ConfigError, MissingDependencyError
+from hylo_envs.engine.cameras import Camera, opencv_axes
 from hylo_envs.upstream.frames import BaseFrame
 from hylo_envs.upstream.maniskill.keys import arrays_in
 
 
 class Scene:
     def __init__(
-        self, env_id: str, size: int, cameras: Mapping[str, tuple[int, int]], **keywords: Any
+        self, env_id: str, size: int, cameras: Mapping[str, Camera], **keywords: Any
     ) -> None:
         import mani_skill.envs  # noqa: F401 - registers the tasks
         import torch
@@ -33,8 +34,8 @@ class Scene:
                 obs_mode="state_dict",  # cameras are drawn on demand
                 render_backend="gpu" if torch.cuda.is_available() else "cpu",
                 sensor_configs={
-                    name: {"height": height, "width": width}
-                    for name, (height, width) in cameras.items()
+                    name: {"height": camera.size[0], "width": camera.size[1]}
+                    for name, camera in cameras.items()
                 },
                 **keywords,
             )
@@ -92,13 +93,34 @@ class Scene:
     def flag(self, name: str) -> np.ndarray | bool:
         return self.info[name].cpu().numpy() if name in self.info else False
 
-    def image(self, camera: str) -> np.ndarray:
-        """Return the `(k, height, width, 3)` images of an observation's camera."""
-        return self._draw(self.env.scene.sensors[camera], shows_markers=False)
+    def images(self, name: str, camera: Camera) -> dict[str, np.ndarray]:
+        """Return the `(k, height, width, …)` images of an observation's camera."""
+        measures = camera.depth or camera.segmentation
+        drawn = self._draw(self.env.scene.sensors[name], shows_markers=False, measures=measures)
+        if not measures:
+            return {name: drawn["rgb"]}
+        # Its depth is in whole millimetres, rounded down, and its background has the id 0.
+        millimetres, ids = drawn["depth"][..., 0], drawn["segmentation"][..., 0]
+        depth = np.where(millimetres > 0, (millimetres + 0.5) / 1000, 0)
+        return camera.under_keys(name, drawn["rgb"], depth, np.where(ids > 0, ids, -1))
+
+    def calibration(self, name: str) -> list[np.ndarray]:
+        """Return the flat intrinsics and extrinsics of each slot."""
+        given = self.env.scene.sensors[name].get_params()
+        lens, poses = (
+            given[key].cpu().numpy().astype(float) for key in ("intrinsic_cv", "cam2world_gl")
+        )
+        lens[:, :2, 2] -= 0.5  # it counts from a pixel's corner
+        frames = [self.base.camera(pose[:3, 3], opencv_axes(pose[:3, :3])) for pose in poses]
+        return [lens.reshape(-1, 9), np.reshape(frames, (-1, 16))]
+
+    def segment_names(self) -> list[str]:
+        named = self.env.segmentation_id_map
+        return [named[id_].name if id_ in named else "" for id_ in range(max(named) + 1)]
 
     def render(self, camera: str, width: int, height: int) -> np.ndarray:
         """A camera's size is fixed, so this adds a twin, and keeps only the last."""
-        from mani_skill.sensors.camera import Camera
+        from mani_skill.sensors.camera import Camera as Sensor
 
         scene, is_for_people = self.env.scene, camera in self.env.scene.human_render_cameras
         if self._viewer[0] != (wanted := (scene, camera, width, height)):
@@ -107,15 +129,18 @@ class Scene:
                     component.entity.remove_component(component)
             config = copy.copy({**scene.sensors, **scene.human_render_cameras}[camera].config)
             config.width, config.height = width, height
-            self._viewer = wanted, Camera(config, scene, self.env.agent.robot)
-        return self._draw(self._viewer[1], shows_markers=is_for_people)
+            self._viewer = wanted, Sensor(config, scene, self.env.agent.robot)
+        return self._draw(self._viewer[1], shows_markers=is_for_people)["rgb"]
 
-    def _draw(self, camera: Any, shows_markers: bool) -> np.ndarray:
+    def _draw(
+        self, camera: Any, shows_markers: bool, measures: bool = False
+    ) -> dict[str, np.ndarray]:
         for marker in self.env._hidden_objects:  # such as a goal, which a policy mustn't see
             marker.show_visual() if shows_markers else marker.hide_visual()
         self.env.scene.update_render(update_sensors=True, update_human_render_cameras=False)
         camera.capture()
-        return camera.get_obs(depth=False, position=False, segmentation=False)["rgb"].cpu().numpy()
+        drawn = camera.get_obs(depth=measures, position=False, segmentation=measures)
+        return {name: values.cpu().numpy() for name, values in drawn.items()}
 
 
 def reset_rows(env: Any, seeds: np.ndarray, rows: np.ndarray) -> Any:

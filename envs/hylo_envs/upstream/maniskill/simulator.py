@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 from collections.abc import Sequence
 from typing import ClassVar
@@ -25,8 +26,9 @@ from hylo_core import (
 from hylo_core.batch.simulator import Simulator
 from hylo_core.formats import codec
 from hylo_core.protocol.batches import any_true, objects
+from hylo_core.protocol.contracts import image_specs
 from hylo_core.protocol.errors import unknown
-from hylo_envs.engine.cameras import check_cameras
+from hylo_envs.engine.cameras import SENSES, read_cameras
 from hylo_envs.upstream import matching
 from hylo_envs.upstream.drift import Drift
 from hylo_envs.upstream.maniskill.keys import extra_keys, robot_keys
@@ -68,7 +70,7 @@ class ManiSkill(Simulator):
             raise ConfigError(unknown("reward_mode", reward_mode, self.reward_modes))
         mode, self._cameras = (
             self.robot.upstream_mode(control_mode),
-            check_cameras(cameras, self.sensors),
+            read_cameras(cameras, self.sensors, SENSES),
         )
         self._keywords = {
             "control_mode": mode,
@@ -87,9 +89,8 @@ class ManiSkill(Simulator):
         self._instructions, self._steps = objects("", batch_size), np.zeros(batch_size)
         self._actions: list[list[np.ndarray]] = [[] for _ in range(batch_size)]
         self._drift = Drift("On a GPU, ManiSkill", batch_size)
-        self._frames = {
-            name: np.zeros((batch_size, *size, 3), np.uint8) for name, size in self._cameras.items()
-        }
+        images = image_specs(self._spec, self.details())
+        self._frames = {k: np.zeros((batch_size, *v.shape), v.dtype) for k, v in images.items()}
         self._undrawn: set[int] = set()
 
     @classmethod
@@ -102,9 +103,12 @@ class ManiSkill(Simulator):
             name=self.name,
             version=spec_version({"mani_skill": "3.0.1", "sapien": "3.0.3"}),
             observation=ObservationSpec(
-                state={key.name: (key.size,) for key in self._keys},
+                state={
+                    **{key.name: (key.size,) for key in self._keys},
+                    **self._cameras.state_shapes(),
+                },
                 units={key.name: key.unit for key in self._keys},
-                cameras={name: (*size, 3) for name, size in self._cameras.items()},
+                cameras=self._cameras.image_shapes(),
             ),
             action=self.robot.action_space(mode),
             control_hz=CONTROL_HZ,
@@ -125,6 +129,7 @@ class ManiSkill(Simulator):
             privileged={key.name: (key.size,) for key in self._hidden},
             camera_names=("render_camera", *self.sensors),
             saves="actions",
+            image_dtypes=self._cameras.image_dtypes(),
         )
 
     def fingerprint(self) -> str:
@@ -148,6 +153,9 @@ class ManiSkill(Simulator):
         self._drift.reset(slots)
         observation = self._observe(slots, images=True)
         observation.extra["starts_solved"] = self._flags("success")[slots]
+        if self._cameras.that_give("segmentation"):
+            names = [json.dumps(self._scenes[first].segment_names()) for first in firsts.tolist()]
+            observation.extra["segment_names"] = np.array(names, object)
         return observation
 
     def step(
@@ -186,14 +194,17 @@ class ManiSkill(Simulator):
     def _read(self, first: int) -> None:
         scene = self._scenes[first]
         parts = [key.read(scene.arrays[key.source], scene.base) for key in self._keys]
+        for name in self._cameras.that_give("calibration"):
+            parts += scene.calibration(name)
         np.concatenate(parts, axis=1, out=self._state[first : first + self._width])
         self._undrawn.add(first)
 
     def _observe(self, slots: np.ndarray | slice, images: bool) -> BatchedObservation:
         while images and self._undrawn:
             first = self._undrawn.pop()
-            for name, frames in self._frames.items():
-                frames[first : first + self._width] = self._scenes[first].image(name)
+            for name, camera in self._cameras.items():
+                for key, drawn in self._scenes[first].images(name, camera).items():
+                    self._frames[key][first : first + self._width] = drawn
         return BatchedObservation(
             FlatState(self._state[slots].copy(), self._layout),
             {name: frames[slots].copy() for name, frames in self._frames.items() if images},

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
@@ -23,7 +24,7 @@ from hylo_core import (
 from hylo_core.batch.factories import check_keywords, list_tasks
 from hylo_core.batch.lifting import LiftedEnvironments, stack_rows
 from hylo_core.formats import codec
-from hylo_envs.engine.cameras import check_cameras
+from hylo_envs.engine.cameras import SENSES, Camera, opencv_axes, pinhole, read_cameras
 from hylo_envs.upstream import matching
 from hylo_envs.upstream.frames import BaseFrame
 from hylo_envs.upstream.robosuite import instants, saving
@@ -56,7 +57,7 @@ class Adapter(ABC):
     snapshots_are_data = True
 
     def __init__(self, cameras: object, action: BoxSpace) -> None:
-        self.cameras, self.action = check_cameras(cameras, self.camera_names), action
+        self.cameras, self.action = read_cameras(cameras, self.camera_names, SENSES), action
         self.is_mobile = action.shape != (7,)
         self.objects: Mapping[str, str] = {}  # each privileged key's sensor
         self.observes_objects = False
@@ -92,9 +93,12 @@ class Adapter(ABC):
         keys = {**_ARM_KEYS, **(_BASE_KEYS if self.is_mobile else {})}
         keys.update(self._object_keys() if self.observes_objects else {})
         return ObservationSpec(
-            state={key: (size,) for key, (size, _) in keys.items()},
+            state={
+                **{key: (size,) for key, (size, _) in keys.items()},
+                **self.cameras.state_shapes(),
+            },
             units={key: unit for key, (_, unit) in keys.items()},
-            cameras={name: (*size, 3) for name, size in self.cameras.items()},
+            cameras=self.cameras.image_shapes(),
         )
 
     def _object_keys(self) -> dict[str, tuple[int, str]]:
@@ -114,12 +118,21 @@ class Adapter(ABC):
 
     def details(self) -> EnvDetails:
         shapes = {key: (size,) for key, (size, _) in self._object_keys().items()}
-        return EnvDetails(privileged=shapes, camera_names=self.camera_names, clips_each_axis=True)
+        return EnvDetails(
+            privileged=shapes,
+            camera_names=self.camera_names,
+            clips_each_axis=True,
+            image_dtypes=self.cameras.image_dtypes(),
+        )
 
     def reset(self, task: TaskInstance) -> Observation:
         self.sensed, self._images = self.begin(task), None
         self._instruction, self._steps = self.instruction_of(task.spec), 0
-        return self._observe(starts_solved=bool(self.env._check_success()))
+        extra: dict[str, Any] = {"starts_solved": bool(self.env._check_success())}
+        if self.cameras.that_give("segmentation"):  # each scene has its own
+            model = self.env.sim.model._model
+            extra["segment_names"] = json.dumps([model.body(i).name for i in range(model.nbody)])
+        return self._observe(**extra)
 
     def sense_only_what_is_used(self) -> None:
         """Call it on a new env, or after a reset. Each sensor is polled at every physics step."""
@@ -189,7 +202,14 @@ class Adapter(ABC):
         }
         if self.is_mobile:
             state.update(base_pos=position, base_quat=np.roll(wxyz, -1))
-        return {**state, **self._objects_from(base)} if self.observes_objects else state
+        state.update(self._objects_from(base) if self.observes_objects else {})
+        for name in self.cameras.that_give("calibration"):
+            model = self.env.sim.model
+            index = model.camera_name2id(name)
+            axes = opencv_axes(self._instant["cam_xmat"][index].reshape(3, 3))
+            state[f"{name}_intrinsics"] = pinhole(model.cam_fovy[index], *self.cameras[name].size)
+            state[f"{name}_extrinsics"] = base.camera(self._instant["cam_xpos"][index], axes)
+        return state
 
     def _base_pose(self) -> tuple[np.ndarray, np.ndarray]:
         import mujoco
@@ -221,17 +241,18 @@ class Adapter(ABC):
         return self._images
 
     def draw_images(self) -> dict[str, np.ndarray]:
-        return {
-            name: self.render(name, width=width, height=height)
-            for name, (height, width) in self.cameras.items()
-        }
+        drawn = (self._paint(name, camera) for name, camera in self.cameras.items())
+        return {key: image for images in drawn for key, image in images.items()}
 
     def render(self, camera: str, *, width: int, height: int) -> np.ndarray:
+        return self._paint(camera, Camera(size=(height, width)))[camera]
+
+    def _paint(self, name: str, camera: Camera) -> dict[str, np.ndarray]:
         model = self.env.sim.model._model
         if not self._painter or self._painter.model is not model:
             self._close_painter()
             self._painter = instants.Painter(model)
-        return self._painter.draw(self._instant, camera, width, height)
+        return self._painter.draw(self._instant, name, camera)
 
     def snapshot(self) -> bytes:
         return codec.pack([self.save_env(), self.sensed, self._instant, self._steps])

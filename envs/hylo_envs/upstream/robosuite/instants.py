@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from hylo_envs.engine.cameras import Camera
+
 _POSES = (
     *("xpos", "xquat", "geom_xpos", "geom_xmat", "site_xpos", "site_xmat"),
     *("cam_xpos", "cam_xmat", "light_xpos", "light_xdir"),
@@ -32,13 +34,19 @@ class Painter:
         self.close = self._canvas.close
 
     def draw(
-        self, instant: dict[str, np.ndarray], camera: str, width: int, height: int
-    ) -> np.ndarray:
+        self, instant: dict[str, np.ndarray], name: str, camera: Camera
+    ) -> dict[str, np.ndarray]:
+        """Return the camera's images under their keys."""
         for field in _POSES:
             getattr(self._data, field)[...] = instant[field]
-        colours = self.model.site_rgba.copy()
+        (height, width), colours = camera.size, self.model.site_rgba.copy()
         self.model.site_rgba[...] = instant["site_rgba"]
         try:
-            return self._canvas.draw(self._data, self._canvas.view(camera), width, height)
+            maps: Any = ()
+            if camera.depth or camera.segmentation:
+                maps = self._canvas.measure(self._data, name, width, height)
+            return camera.under_keys(
+                name, self._canvas.draw(self._data, name, width, height), *maps
+            )
         finally:
             self.model.site_rgba[...] = colours

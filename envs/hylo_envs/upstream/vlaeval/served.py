@@ -24,7 +24,7 @@ from hylo_core import (
     TaskSpec,
 )
 from hylo_core.protocol.batches import LOST
-from hylo_envs.engine.cameras import check_cameras
+from hylo_envs.engine.cameras import read_cameras
 from hylo_envs.upstream import matching
 from hylo_envs.upstream.versions import spec_version
 from hylo_envs.upstream.vlaeval import formats
@@ -59,7 +59,9 @@ class Served:
             )
         if results and (Path(results).exists() or not Path(results).parent.is_dir()):
             raise ConfigError(f"results must be a new file in a folder that exists, not {results}.")
-        sizes = check_cameras(cameras, list(cameras or ()))
+        sizes = {
+            name: each.size for name, each in read_cameras(cameras, [*(cameras or ())]).items()
+        }
         self._spec = EnvSpec(
             name=self.name,
             version=spec_version({"vla-eval": "0.8.0"}),
