@@ -18,10 +18,12 @@ if TYPE_CHECKING:
     from hylo_gym.interfaces.foreign import from_gymnasium
     from hylo_gym.interfaces.native import make_native, tasks
     from hylo_gym.interfaces.policy import Policy
+    from hylo_gym.learning.dataset import Dataset
     from hylo_gym.policies.experts import expert
     from hylo_gym.viewing.playing import play
 
 __all__ = [
+    "Dataset",
     "Policy",
     "Replay",
     "describe",
@@ -41,6 +43,7 @@ __version__ = "0.2.0"
 # Each is imported when it is first used, so that registering the ids stays quick.
 _SUBMODULES = ("envs", "keyed", "sb3", "wrappers")
 _HOMES = {
+    "Dataset": "learning.dataset",
     "Policy": "interfaces.policy",
     "Replay": "datasets.replaying",
     "describe": "interfaces.describing",

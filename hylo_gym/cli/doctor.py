@@ -17,6 +17,7 @@ from hylo_gym.runtimes.versions import package_versions
 
 _EXTRAS = {
     "sb3": "stable-baselines3",
+    "onnx": "onnxscript",
     "video": "av",
     "minari": "minari",
     "lerobot": "lerobot",

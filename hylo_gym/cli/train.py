@@ -1,4 +1,4 @@
-"""Train a policy with PPO or SAC, save it, and report its success on held-out episodes."""
+"""Train a policy by reinforcement or imitation, save it, and report its held-out success."""
 
 import argparse
 import json
@@ -27,6 +27,11 @@ from hylo_gym.registry.entries import resolve
 from hylo_gym.rollouts.job import Job
 
 _OF_A_NEW_RUN = ("algorithm", "seed", "out", "tasks", "schedule", "callbacks")
+_SETTINGS_WITH_AN_OPTION = {
+    "teacher": "for dagger: any policy that eval takes; default: the expert",
+    "demos": "for bc: a recording",
+    "init": "a run whose policy to start from",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,6 +49,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="change the recipe, as in gamma=0.99 layers=256,256",
     )
+    for name, help in _SETTINGS_WITH_AN_OPTION.items():
+        parser.add_argument(f"--{name}", help=help)
     parser.add_argument("--seed", type=int, help="default: 0")
     parser.add_argument("--out", type=Path, help="a new or empty folder; default: under runs/")
     parser.add_argument(
@@ -70,6 +77,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     given = {name: value for name in _OF_A_NEW_RUN if (value := getattr(options, name)) is not None}
     given |= {"wrappers": wrappers} if (wrappers := wrappers_of(options)) else {}
+    options.set = options.set + [
+        (k, v) for k in _SETTINGS_WITH_AN_OPTION if (v := getattr(options, k))
+    ]
     if not options.resume:
         resolve(options.environment)
     elif given or options.set:

@@ -200,6 +200,8 @@ class Replay(Sequence[Trajectory]):
         if wanted.items() <= kept.items() and self._was_filmed_alike(had):
             return stored["observation"], {name: stored.images(name) for name in wanted}
         flat, images = self._stage.observations(stored)
+        if self._was_filmed_alike(had):
+            return stored["observation"], images
         size = Layout(without_calibration(had)).size
         return np.hstack([stored["observation"][:, :size], flat[:, size:]]), images
 

@@ -16,6 +16,7 @@ from hylo_core import ConfigError
 from hylo_core.formats.files import replacing
 from hylo_core.protocol.errors import require
 from hylo_gym.interfaces.sb3_vec_env import VecEnv
+from hylo_gym.learning.methods import Method
 from hylo_gym.learning.models import seed_episodes
 from hylo_gym.learning.monitoring import Cohorts, draw_curve
 from hylo_gym.learning.recipes import AnyRecipe
@@ -39,7 +40,9 @@ class TrainingLoop(BaseCallback):
         self._folder, self._record, self._total = folder, record, recipe.steps
         self._progress, self._success = progress, math.nan
 
-    def learn(self, model: PPO | SAC, venv: VecEnv, others: Sequence[BaseCallback]) -> None:
+    def learn(
+        self, model: PPO | SAC, venv: VecEnv, method: Method, others: Sequence[BaseCallback]
+    ) -> None:
         require("tensorboard", "sb3")
         record, self.model = self._record, model
         batch = venv.vector_env.unwrapped.native  # type: ignore[attr-defined]
@@ -54,9 +57,8 @@ class TrainingLoop(BaseCallback):
         callbacks = [self, *[UpdateStatistics()] * isinstance(model, PPO), *others]
         with _one_torch_thread(), handling(STOPS, self._ask_to_stop), contextlib.closing(board):
             self._save(interrupted=True)
-            left = self._total - model.num_timesteps
             try:
-                model.learn(left, callbacks, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+                method(model, callbacks)
             except ValueError as error:
                 if "of distribution Normal" not in str(error):  # torch's refusal of a NaN
                     raise

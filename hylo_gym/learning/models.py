@@ -2,7 +2,8 @@
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
@@ -17,15 +18,20 @@ from hylo_core.protocol.contracts import MAX_STEPS, check_seed
 from hylo_gym.config import EnvConfig
 from hylo_gym.interfaces.sb3_vec_env import VecEnv
 from hylo_gym.interfaces.vector_env import VectorEnv
-from hylo_gym.learning.recipes import AnyRecipe, SacRecipe
+from hylo_gym.learning.keypoints import Keypoints
+from hylo_gym.learning.recipes import AnyRecipe, ImitationRecipe, SacRecipe
 from hylo_gym.learning.standardise import Standardise
-from hylo_gym.policies.makers import Maker
+from hylo_gym.policies.runs import MODEL_FILE
+from hylo_gym.policies.saved_models import load_model
 from hylo_wrappers.task_files import Tasks, choose_tasks
 from hylo_wrappers.task_sampler import TaskSampler
 
 
 def make_training_env(
-    config: EnvConfig, recipe: AnyRecipe, tasks: Tasks | None = None, wrappers: Sequence[Maker] = ()
+    config: EnvConfig,
+    recipe: AnyRecipe,
+    tasks: Tasks | None = None,
+    wrappers: Sequence[Callable[[Any], Any]] = (),
 ) -> VecEnv:
     config.refuse("Training chooses how its slots are reset", "autoreset_mode")
     config = copy.replace(config, autoreset_mode="SameStep").with_reward_terms()
@@ -43,11 +49,39 @@ def make_training_env(
         ]
         envs = TaskSampler(envs, shortened)
     for wrapper in wrappers:
-        envs = wrapper.load()(envs)
+        envs = wrapper(envs)
     return VecEnv(envs)
 
 
 def make_model(venv: VecEnv, recipe: AnyRecipe, seed: int, device: torch.device) -> PPO | SAC:
+    model = _untrained(venv, recipe, seed, device)
+    if recipe.init:
+        _start_from(Path(recipe.init), model)
+    return model
+
+
+def _start_from(run: Path, model: Any) -> None:
+    """Give `model` the networks of `run`. How much it explores stays as its own recipe says."""
+    if not (run / MODEL_FILE).is_file():
+        raise ConfigError(f"init must be the folder of a run, and {run} has no {MODEL_FILE}.")
+    trained = load_model(run / MODEL_FILE)
+    if type(trained) is not type(model):
+        raise ConfigError(
+            f"{run} has a policy for {type(trained).__name__}, which SAC and PPO can't share."
+        )
+    if (trained.observation_space, trained.action_space) != (
+        model.observation_space,
+        model.action_space,
+    ):
+        raise ConfigError(f"{run} has other observations or actions. Give this run its keywords.")
+    noise = {k: v for k, v in model.policy_kwargs.items() if k == "log_std_init"}
+    model.policy_kwargs = trained.policy_kwargs | noise
+    model._setup_model()
+    weights = {k: v for k, v in trained.policy.state_dict().items() if k != "log_std"}
+    model.policy.load_state_dict(model.policy.state_dict() | weights)
+
+
+def _untrained(venv: VecEnv, recipe: AnyRecipe, seed: int, device: torch.device) -> PPO | SAC:
     is_flat = not isinstance(venv.observation_space, gym.spaces.Dict)
     shared: dict[str, Any] = {
         "policy": "MlpPolicy" if is_flat else "MultiInputPolicy",
@@ -67,6 +101,15 @@ def make_model(venv: VecEnv, recipe: AnyRecipe, seed: int, device: torch.device)
             policy_kwargs={"net_arch": list(recipe.layers)},
             **shared,
         )
+    if isinstance(recipe, ImitationRecipe):
+        networks = {
+            "net_arch": list(recipe.layers),
+            "activation_fn": torch.nn.SiLU,
+            "features_extractor_class": Standardise if is_flat else Keypoints,
+        }
+        # PPO's own buffer is never filled, so it is as small as it may be.
+        shared["batch_size"] = 2
+        return PPO(n_steps=2, policy_kwargs=networks, **shared)
     if recipe.standardise and not is_flat:
         raise ConfigError("standardise is for flat observations. Add --set standardise=false.")
     if recipe.slots * recipe.rollout_steps < 2:
@@ -92,7 +135,11 @@ def seed_episodes(model: PPO | SAC, venv: VecEnv, seed: int) -> None:
     first = _first_seed(seed, model.num_timesteps)
     if model.num_timesteps:
         model.set_random_seed(first % 2**32)
-    venv.seed(first // 2)  # halved, to leave room for every slot
+    venv.seed(first_episode_seed(seed, model.num_timesteps))
+
+
+def first_episode_seed(seed: int, steps: int) -> int:
+    return _first_seed(seed, steps) // 2  # halved, to leave room for every slot
 
 
 def _first_seed(seed: int, steps: int) -> int:

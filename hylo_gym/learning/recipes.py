@@ -27,6 +27,7 @@ class _Common(Settings):
     episode_steps: PositiveInt | None = None  # a shorter horizon in training, for more fresh starts
     held_out_episodes: PositiveInt = 1000
     keywords: dict[str, Any] = {}  # for the environment
+    init: str | None = None  # a run whose policy to start from
 
 
 class Recipe(_Common):
@@ -60,8 +61,38 @@ class SacRecipe(_Common):
     layers: tuple[PositiveInt, ...] = (64, 64)
 
 
-type AnyRecipe = Recipe | SacRecipe
-RECIPES: dict[str, type[AnyRecipe]] = {"PPO": Recipe, "SAC": SacRecipe}
+class ImitationRecipe(_Common):
+    updates: PositiveInt = 400  # gradient steps in a round
+    batch_size: PositiveInt = 256
+    learning_rate: PositiveFloat = 3e-3  # falls to 0 along a cosine
+    layers: tuple[PositiveInt, ...] = (128, 128, 128)
+
+
+class DaggerRecipe(ImitationRecipe):
+    """DAgger's settings. Each round plays `rollout_steps` in every slot, and then learns."""
+
+    teacher: str = "expert"  # or any policy that `evaluate` takes by name
+    steps: PositiveInt = 64_000
+    slots: PositiveInt = 64
+    rollout_steps: PositiveInt = 50
+
+
+class BcRecipe(ImitationRecipe):
+    """Behaviour cloning's settings. A step is one example in one gradient step."""
+
+    demos: str  # a recording
+    chunk: PositiveInt = 1  # actions that the policy gives at once
+    steps: PositiveInt = 3_000_000
+    slots: PositiveInt = 1  # it plays no episodes
+
+
+type AnyRecipe = Recipe | SacRecipe | DaggerRecipe | BcRecipe
+RECIPES: dict[str, type[AnyRecipe]] = {
+    "PPO": Recipe,
+    "SAC": SacRecipe,
+    "DAGGER": DaggerRecipe,
+    "BC": BcRecipe,
+}
 
 
 def registered_settings(algorithm: str, registered: Mapping[str, Any]) -> dict[str, Any]:
@@ -70,7 +101,9 @@ def registered_settings(algorithm: str, registered: Mapping[str, Any]) -> dict[s
         raise ConfigError(unknown("algorithm", algorithm, RECIPES))
     if algorithm == "PPO":
         return dict(registered)
-    slots = min(SacRecipe().slots, Recipe(**registered).slots)  # some take hundreds of MB each
+    slots = min(
+        RECIPES[algorithm].model_fields["slots"].default, Recipe(**registered).slots
+    )  # some take hundreds of MB each
     return {"slots": slots} | {k: v for k, v in registered.items() if k in _Common.model_fields}
 
 

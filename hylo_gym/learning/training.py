@@ -20,13 +20,15 @@ from hylo_gym.evaluation.evaluating import evaluate
 from hylo_gym.interfaces.sb3_vec_env import VecEnv
 from hylo_gym.learning.devices import build_on
 from hylo_gym.learning.loop import ShowTraining, TrainingLoop
+from hylo_gym.learning.methods import Method, choose_method
 from hylo_gym.learning.models import make_model, make_training_env
-from hylo_gym.learning.recipes import read_recipe, registered_settings
+from hylo_gym.learning.recipes import AnyRecipe, BcRecipe, read_recipe, registered_settings
 from hylo_gym.learning.schedule import Schedule, read_schedule
 from hylo_gym.policies import runs
 from hylo_gym.policies.makers import Maker
 from hylo_gym.policies.saved_models import keywords_for, load_model
 from hylo_gym.registry.entries import configure, resolve
+from hylo_wrappers.action_forms import ActionChunks
 
 
 def train(
@@ -54,7 +56,14 @@ def train(
     if device != "auto" and "device" in entry.parameters():
         keywords["device"] = device
     chosen = {**registered_settings(algorithm, entry.recipe), **(settings or {})}
+    chosen |= {
+        name: _absolute(chosen[name]) for name in ("init", "demos", "teacher") if chosen.get(name)
+    }
     recipe = read_recipe(algorithm, chosen)
+    if isinstance(recipe, BcRecipe) and recipe.chunk > 1:
+        wrappers = [functools.partial(ActionChunks, size=recipe.chunk), *wrappers]
+    if algorithm in ("DAGGER", "BC") and keywords.get("cameras"):
+        keywords.setdefault("obs_mode", "sensors")  # or the student would have no need to look
     keywords = recipe.keywords | keywords
     config = EnvConfig.parse(entry, keywords)
     kept = {
@@ -77,9 +86,8 @@ def train(
         callback_objects=[type(each).__name__ for each in _objects(callbacks)],
     )
     with contextlib.ExitStack() as held:
-        with contextlib.closing(
-            make_training_env(config, recipe, record.tasks, record.wrappers)
-        ) as venv:
+        with contextlib.closing(_open(config, recipe, record)) as venv:
+            method = choose_method(held, config, recipe, record, venv)
             # The folder comes last, so that a mistake in the settings leaves none behind.
             model = build_on(device, functools.partial(make_model, venv, recipe, seed))
             plan = Schedule(record.schedule, venv.vector_env.unwrapped, recipe.steps)
@@ -93,10 +101,12 @@ def train(
                 for file in Path(models).iterdir():
                     file.move_into(folder)
             if record.steps:
-                model = _load(folder, venv, device)
-            _learn(
-                TrainingLoop(folder, record, recipe, progress), model, venv, plan, record, callbacks
-            )
+                model, method = (
+                    _load(folder, venv, device),
+                    choose_method(held, config, recipe, record, venv),
+                )
+            loop = TrainingLoop(folder, record, recipe, progress)
+            _learn(loop, model, venv, method, plan, record, callbacks)
         return _hold_out(id, keywords, folder, record, model)
 
 
@@ -143,16 +153,28 @@ def _resume(
     needed = keywords_for(load_model(folder / runs.MODEL_FILE)) if record.steps else {}
     keywords = needed | runs.read_keywords(folder) | dict(place)
     config = configure(record.environment, keywords)
-    with contextlib.closing(
-        make_training_env(config, recipe, record.tasks, record.wrappers)
-    ) as venv:
+    with contextlib.closing(_open(config, recipe, record)) as venv, contextlib.ExitStack() as held:
+        method = choose_method(held, config, recipe, record, venv)
         if record.steps:
             model = _load(folder, venv, device)
         else:
             model = build_on(device, functools.partial(make_model, venv, recipe, record.seed))
         plan = Schedule(record.schedule, venv.vector_env.unwrapped, recipe.steps)
-        _learn(TrainingLoop(folder, record, recipe, progress), model, venv, plan, record, callbacks)
+        loop = TrainingLoop(folder, record, recipe, progress)
+        _learn(loop, model, venv, method, plan, record, callbacks)
     return _hold_out(record.environment, keywords, folder, record, model)
+
+
+def _absolute(name: Any) -> str:
+    """So that a run can be resumed from another folder. A teacher's name may be no path."""
+    path = Path(name)
+    return str(path.absolute() if path.exists() and name != "expert" else name)
+
+
+def _open(config: EnvConfig, recipe: AnyRecipe, record: runs.Record) -> VecEnv:
+    return make_training_env(
+        config, recipe, record.tasks, [each.load() for each in record.wrappers]
+    )
 
 
 def _objects(callbacks: Sequence[Any]) -> list[BaseCallback]:
@@ -163,13 +185,14 @@ def _learn(
     loop: TrainingLoop,
     model: PPO | SAC,
     venv: VecEnv,
+    method: Method,
     schedule: Schedule,
     record: runs.Record,
     given: Sequence[Any],
 ) -> None:
     schedule.catch_up(model.num_timesteps)  # before the first reset
     made = [each.load()() for each in record.callbacks]
-    loop.learn(model, venv, [schedule, *made, *_objects(given)])
+    loop.learn(model, venv, method, [schedule, *made, *_objects(given)])
 
 
 def _load(folder: Path, venv: VecEnv, device: str) -> PPO | SAC:

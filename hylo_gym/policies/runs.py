@@ -40,7 +40,7 @@ class Record(BaseModel):
 
     format: Literal[1, 2] = 2
     environment: str
-    algorithm: Literal["PPO", "SAC"]
+    algorithm: Literal["PPO", "SAC", "DAGGER", "BC"]
     seed: int
     tasks: str | None = None  # "all", or a task file
     tasks_digest: str | None = None

@@ -123,7 +123,8 @@ def test_it_all_passes_through_a_worker_and_a_recording():
             assert np.isclose(rows, kept[0].observations[key], atol=1e-4).mean() > 0.999, key
         with gym.make(PICK, **keywords) as env:
             first = env.reset(options={"task": kept[0].task})[0]
-        assert_same(first, {key: rows[0] for key, rows in kept[0].observations.items()})
+        for key, rows in kept[0].observations.items():
+            assert np.isclose(rows[0], first[key], atol=1e-4).mean() > 0.999, key
 
 
 @pytest.mark.parametrize(

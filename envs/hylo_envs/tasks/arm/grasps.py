@@ -55,7 +55,9 @@ class GraspFinder:
                         )
         return best[1]
 
-    def _pinches(self, ys: np.ndarray, facing: np.ndarray) -> list[tuple[float, ...]]:
+    def _pinches(
+        self, ys: np.ndarray, facing: np.ndarray
+    ) -> list[tuple[float, float, float, float]]:
         """Return a cost, a middle, an opening and a span for each stretch with room beside it."""
         gaps = np.diff(ys, prepend=-np.inf, append=np.inf)
         ends, found = np.flatnonzero(gaps > _FINGER_THICKNESS + 2 * _LEEWAY).tolist(), []
