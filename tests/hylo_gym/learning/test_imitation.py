@@ -29,7 +29,7 @@ QUICK = {
     "learning_rate": 0.02,
     "held_out_episodes": 50,
 }
-CLONING = {"steps": 100_000, "layers": [32, 32], "learning_rate": 0.02, "held_out_episodes": 50}
+CLONING = {"steps": 400_000, "layers": [32, 32], "learning_rate": 0.02, "held_out_episodes": 50}
 
 
 def rate(run):
@@ -59,7 +59,7 @@ def test_with_cameras_the_student_sees_only_its_sensors():
 
 @pytest.mark.parametrize("chunk", [1, 3])
 def test_bc_clones_a_recording(chunk):
-    hylo_gym.record(POINT, "expert", 100, out="demos.hylo", split="train")
+    hylo_gym.record(POINT, "expert", 2000, out="demos.hylo", split="train")
     run = train(POINT, "bc", settings=CLONING | {"demos": "demos.hylo", "chunk": chunk})
     assert rate(run) > 0.9
     assert hylo_gym.evaluate(POINT, run, 50).success_rate == rate(run)
