@@ -18,6 +18,7 @@ from hylo_gym.learning.keypoints import Keypoints
 from hylo_gym.learning.recipes import BcRecipe, DaggerRecipe, ImitationRecipe
 from hylo_gym.learning.standardise import Standardise
 from hylo_gym.learning.teachers import Teacher
+from hylo_wrappers.trees import take
 
 
 class Student:
@@ -59,11 +60,7 @@ class Student:
             for group in self._optimiser.param_groups:
                 group["lr"] = recipe.learning_rate * (1 + math.cos(math.pi * share)) / 2
             rows = torch.randint(len(done), (recipe.batch_size,))
-            batch = (
-                {key: each[rows] for key, each in seen.items()}
-                if isinstance(seen, dict)
-                else seen[rows]
-            )
+            batch = take(seen, rows)
             actions = policy.action_net(
                 policy.mlp_extractor.forward_actor(policy.extract_features(batch))
             )

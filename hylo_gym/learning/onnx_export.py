@@ -31,7 +31,8 @@ def to_onnx(run: str | os.PathLike[str], path: str | os.PathLike[str]) -> Path:
     if not (folder / runs.MODEL_FILE).is_file():
         raise ConfigError(f"ONNX is for the folder of a run, and {run} has no {runs.MODEL_FILE}.")
     model = load_model(folder / runs.MODEL_FILE)
-    seen = _describe_env(folder, keywords_for(model))
+    record = runs.read_record(folder)
+    seen = _describe_env(record, keywords_for(model) | runs.read_keywords(folder))
     space: Any = seen.observation_space
     inputs: dict[str, Any] = dict(space) if isinstance(space, gym.spaces.Dict) else {_FLAT: space}
     example = [torch.from_numpy(np.zeros((2, *each.shape), each.dtype)) for each in inputs.values()]
@@ -45,7 +46,7 @@ def to_onnx(run: str | os.PathLike[str], path: str | os.PathLike[str]) -> Path:
             verbose=False,
         )
         graph = program.model_proto
-        onnx.helper.set_model_props(graph, {"hylo": json.dumps(_meaning(seen, folder))})
+        onnx.helper.set_model_props(graph, {"hylo": json.dumps(_meaning(seen, record))})
         partial.write_bytes(graph.SerializeToString())
     return Path(path)
 
@@ -72,9 +73,8 @@ class _Actor(torch.nn.Module):
         return mean.reshape(-1, *self._low.shape).clamp(self._low, self._high)
 
 
-def _describe_env(folder: Path, needed: dict[str, Any]) -> Description:
-    record = runs.read_record(folder)
-    config = configure(record.environment, needed | runs.read_keywords(folder))
+def _describe_env(record: runs.Record, keywords: dict[str, Any]) -> Description:
+    config = configure(record.environment, keywords)
     with contextlib.closing(VectorEnv(1, config)) as bare:
         envs: Any = bare
         for maker in record.wrappers:
@@ -85,11 +85,11 @@ def _describe_env(folder: Path, needed: dict[str, Any]) -> Description:
     return described
 
 
-def _meaning(seen: Description, folder: Path) -> dict[str, Any]:
+def _meaning(seen: Description, record: runs.Record) -> dict[str, Any]:
     spec = seen.spec
     return {
-        "environment": runs.read_record(folder).environment,
-        "wrappers": [each.model_dump() for each in runs.read_record(folder).wrappers],
+        "environment": record.environment,
+        "wrappers": [each.model_dump() for each in record.wrappers],
         "control_hz": spec.control_hz,
         "state": spec.observation.state,
         "units": spec.observation.units,

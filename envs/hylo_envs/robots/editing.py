@@ -66,19 +66,18 @@ def delete_couplings(spec: Any, skeleton: Skeleton, joints: Iterable[int]) -> No
         int(mujoco.mjtObj.mjOBJ_BODY): model.body_weldid,
         int(mujoco.mjtObj.mjOBJ_SITE): model.body_weldid[model.site_bodyid],
     }
-    tendons = set()
-    for tendon in range(model.ntendon):
-        wraps = slice(model.tendon_adr[tendon], model.tendon_adr[tendon] + model.tendon_num[tendon])
-        is_joint = model.wrap_type[wraps] == int(mujoco.mjtWrap.mjWRAP_JOINT)
-        if np.isin(model.wrap_objid[wraps][is_joint], joints).any():
-            tendons.add(tendon)
+    tendons = [
+        each
+        for each in range(model.ntendon)
+        if np.isin(skeleton.joints_of_tendon(each), joints).any()
+    ]
     doomed = [spec.tendons[each] for each in tendons]
     for index, equality in enumerate(spec.equalities):
         ends = [each for each in (model.eq_obj1id[index], model.eq_obj2id[index]) if each >= 0]
         if equality.type == mujoco.mjtEq.mjEQ_JOINT:
             is_tied = np.isin(ends, joints).any()
         elif equality.type == mujoco.mjtEq.mjEQ_TENDON:
-            is_tied = np.isin(ends, list(tendons)).any()
+            is_tied = np.isin(ends, tendons).any()
         else:
             is_tied = np.isin(link_by_kind[model.eq_objtype[index]][ends], links).any()
         if is_tied:

@@ -82,6 +82,13 @@ class Skeleton:
             points.append(own @ data.geom_xmat[geom].reshape(3, 3).T + data.geom_xpos[geom])
         return np.concatenate(points)
 
+    def joints_of_tendon(self, tendon: int) -> np.ndarray:
+        """Return the joints that a fixed tendon sums. A spatial one has none."""
+        model, first = self.model, self.model.tendon_adr[tendon]
+        wraps = slice(first, first + model.tendon_num[tendon])
+        is_joint = model.wrap_type[wraps] == int(mujoco.mjtWrap.mjWRAP_JOINT)
+        return np.asarray(model.wrap_objid[wraps][is_joint])
+
     def actuators_of(self, joint: int) -> list[int]:
         """Return the actuators that drive `joint`, directly or through a fixed tendon."""
         model, found = self.model, []
@@ -89,11 +96,7 @@ class Skeleton:
             zip(model.actuator_trntype, model.actuator_trnid[:, 0], strict=True)
         ):
             if kind == mujoco.mjtTrn.mjTRN_TENDON:
-                wraps = slice(
-                    model.tendon_adr[target], model.tendon_adr[target] + model.tendon_num[target]
-                )
-                is_joint = model.wrap_type[wraps] == int(mujoco.mjtWrap.mjWRAP_JOINT)
-                drives = joint in model.wrap_objid[wraps][is_joint]
+                drives = joint in self.joints_of_tendon(target)
             else:
                 drives = kind == mujoco.mjtTrn.mjTRN_JOINT and target == joint
             if drives:

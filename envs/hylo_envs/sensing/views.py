@@ -22,7 +22,6 @@ class View(NamedTuple):
     axes: np.ndarray
     intrinsics: np.ndarray
     own: str | None  # the name of the model's camera, if it is just that
-    is_orthographic: bool = False
 
 
 class Frames(NamedTuple):
@@ -49,7 +48,7 @@ def view_of(studio: Studio, name: str, camera: Camera) -> View:
     if is_flat and (camera.calibration or camera.depth or not camera.is_as_modelled):
         raise ConfigError(f"The camera {name!r} is orthographic, so it has no depth and no lens.")
     own = name if camera.is_as_modelled else None
-    return View(camera, position, axes, np.broadcast_to(intrinsics, (rows, 3, 3)), own, is_flat)
+    return View(camera, position, axes, np.broadcast_to(intrinsics, (rows, 3, 3)), own)
 
 
 def turned(first: np.ndarray, then: np.ndarray) -> np.ndarray:

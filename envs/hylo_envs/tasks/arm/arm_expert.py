@@ -79,8 +79,7 @@ class ArmExpert(Expert):
         """Come down on what is `way` from the hand, with the fingers `gap` apart, and close.
 
         They close once the hand is `within` that of it. A fixed jaw needs its `thickness`.
-        Where the `(n, 1)` flags
-        `is_held` are set, go the way `carry`.
+        Where the `(n, 1)` flags `is_held` are set, go the way `carry`.
         """
         if side := self._jaw_sides[arm]:  # keep the fixed jaw clear, until it is beside the object
             clear = _CLEAR_OF_THE_JAW * ((-way[:, 2] - 0.004) / 0.012).clip(0, 1)
